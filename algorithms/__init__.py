@@ -10,8 +10,12 @@ from .check_setup import CheckSetup
 from .classify import Classify
 from .classify_ground import ClassifyGround
 from .clean_map import CleanMap
+from .compare_features import CompareFeatures
+from .compare_maps import CompareMaps
+from .feature_importance import FeatureImportance
 from .focal_statistics import FocalStatistics
 from .harmonics import Harmonics
+from .land_cover_change import LandCoverChange
 from .lidar_to_raster import LidarToRaster
 from .reduce_dimensions import ReduceDimensions
 from .sample_park import SamplePark
@@ -19,11 +23,13 @@ from .segment import Segment
 from .segment_statistics import SegmentStatistics
 from .spectral_indices import SpectralIndices
 from .stack_bands import StackBands
+from .suggest_labels import SuggestLabels
 from .texture import Texture
 from .train_forest import TrainForest
 from .train_maximum_likelihood import TrainMaximumLikelihood
 from .train_svm import TrainSvm
 from .train_unet import TrainUnet
+from .validation_sample import ValidationSample
 from .waveform_to_raster import WaveformToRaster
 
 TOOLS = (
@@ -47,5 +53,11 @@ TOOLS = (
     TrainUnet,
     Classify,
     CleanMap,
+    ValidationSample,
     AccuracyReport,
+    CompareMaps,
+    LandCoverChange,
+    SuggestLabels,
+    CompareFeatures,
+    FeatureImportance,
 )

@@ -8,6 +8,11 @@ from .tool import MAP, Tool
 _DEVICES = {"auto": "Automatic", "cpu": "CPU", "cuda": "NVIDIA GPU (CUDA)"}
 
 
+def novelty_output() -> p.Parameter:
+    about = "Over 1 where the input is unlike anything in training."
+    return p.raster_output("NOVELTY", "Unfamiliar ground", about, True)
+
+
 class Classify(Tool):
     ID, TITLE, GROUP = "classify", "Classify", MAP
     TAGS = ("predict", "apply", "onnx", "probability", "entropy")
@@ -20,7 +25,9 @@ class Classify(Tool):
 
     A pixel with some bands empty is still classified. One with every band empty is no data.
 
-    <b>Uncertainty</b> is 0 where the model is sure, and 1 where it finds all classes equally likely."""
+    <b>Uncertainty</b> is 0 where the model is sure, and 1 where it finds all classes equally likely.
+    A model can be sure and wrong on ground that is unlike all its training, as in another season. The
+    log says how much of the scene that is, and <b>Unfamiliar ground</b> shows where."""
 
     def define(self) -> list[Any]:
         return [
@@ -56,24 +63,24 @@ class Classify(Tool):
             p.raster_output("OUTPUT", "Land-cover map", "Class codes, with names and colours."),
             p.raster_output("PROBABILITIES", "Probabilities", "One band for each class.", True),
             p.raster_output("UNCERTAINTY", "Uncertainty", "Entropy, scaled from 0 to 1.", True),
+            novelty_output(),
+            p.score_output("UNFAMILIAR_SHARE", "Share of the scene that is unlike training"),
         ]
 
     def execute(self, inputs: Inputs, progress: Progress) -> dict[str, Any]:
         from ..models.model_file import load_model
-        from ..models.predict import Options, classify
+        from ..models.predict import MapFiles, Options, classify
 
-        classify(
-            inputs.raster("INPUT"),
-            load_model(inputs["MODEL"]),
-            inputs["OUTPUT"],
-            inputs["PROBABILITIES"],
-            inputs["UNCERTAINTY"],
-            Options(
-                inputs["CHECK_SCALE"],
-                [*_DEVICES][inputs["DEVICE"]],
-                inputs["FLIPS"],
-                inputs["THRESHOLD"],
-            ),
-            progress,
+        files = MapFiles(
+            *(inputs[n] for n in ("OUTPUT", "PROBABILITIES", "UNCERTAINTY", "NOVELTY"))
         )
-        return {}
+        options = Options(
+            inputs["CHECK_SCALE"],
+            [*_DEVICES][inputs["DEVICE"]],
+            inputs["FLIPS"],
+            inputs["THRESHOLD"],
+        )
+        share = classify(
+            inputs.raster("INPUT"), load_model(inputs["MODEL"]), files, options, progress
+        )
+        return {"UNFAMILIAR_SHARE": share}

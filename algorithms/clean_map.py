@@ -37,7 +37,9 @@ class CleanMap(Tool):
             ),
             p.raster("SEGMENTS", "Segments", "The output of Segment.", optional=True),
             p.raster_output("OUTPUT", "Cleaned map", "It keeps the legend."),
-            p.polygons_output("POLYGONS", "Map as polygons", "With class names and hectares."),
+            p.vector_output(
+                "POLYGONS", "Map as polygons", "With class names and hectares.", "Polygon", True
+            ),
         ]
 
     def execute(self, inputs: Inputs, progress: Progress) -> dict[str, Any]:

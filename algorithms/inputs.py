@@ -19,11 +19,13 @@ from qgis.core import (
 )
 
 from ..core.errors import LandfuseError
+from ..core.progress import Progress
 from ..core.sources import CloudSource, RasterSource
 from .layers import VectorSource, cloud_source, raster_source, wkt
 from .parameters import Parameter
 
 if TYPE_CHECKING:
+    from ..core.labels.shapes import Shapes
     from ..core.raster_file import RasterFile
 
 
@@ -64,6 +66,11 @@ class Inputs:
 
     def rasters(self, name: str) -> "list[RasterFile]":
         return [self._open(source) for source in self[name] or ()]
+
+    def shapes(self, name: str, progress: Progress) -> "Shapes | None":
+        from ..core.labels.shapes import Shapes
+
+        return self[name] and Shapes(self[name].read(None, progress))
 
     def _open(self, source: RasterSource) -> "RasterFile":
         from ..core.raster_file import RasterFile
@@ -110,7 +117,7 @@ class Inputs:
                     return None
                 return Path(path if Path(path).suffix else f"{path}.{item.defaultFileExtension()}")
             case "folderDestination":
-                return Path(tool.parameterAsFileOutput(*at))
+                return Path(path) if (path := tool.parameterAsFileOutput(*at)) else None
             case "crs":
                 crs = wkt(tool.parameterAsCrs(*at))
                 if not crs and isinstance(value, str):
@@ -219,7 +226,7 @@ def _flat(values: list[Any]) -> list[Any]:
 def _as_geopackage(path: str) -> Path:
     if Path(path).suffix.casefold() != ".gpkg":
         raise LandfuseError(
-            f'Landfuse writes polygons as a GeoPackage file. End the name "{path}" with .gpkg.'
+            f'Landfuse writes vector layers as a GeoPackage file. End the name "{path}" with .gpkg.'
         )
     return Path(path)
 

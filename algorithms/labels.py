@@ -23,6 +23,21 @@ def unlabelled_value() -> p.Parameter:
     return p.whole("UNLABELLED", "Raster value that means unlabelled", about, -(2**24), 2**24)
 
 
+def reference_parameters() -> list[p.Parameter]:
+    return [
+        p.features(
+            "REFERENCE", "Reference", "A validation sample, or other places of known cover."
+        ),
+        class_field("REFERENCE"),
+        p.raster("REFERENCE_RASTER", "Or a reference raster", "One band of class codes.", True),
+    ]
+
+
+def read_reference(inputs: Inputs, progress: Progress) -> "Labels":
+    raster = inputs.optional_raster("REFERENCE_RASTER")
+    return read_labels(inputs, "REFERENCE", [raster] if raster else [], 1, progress)[0]
+
+
 def read_labels(
     inputs: Inputs, vector: str, rasters: "list[RasterFile]", scenes: int, progress: Progress
 ) -> "list[Labels]":

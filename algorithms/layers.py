@@ -17,7 +17,7 @@ from qgis.core import (
 
 from ..core.errors import LandfuseError, listed
 from ..core.progress import Progress
-from ..core.sources import CloudSource, Features, RasterSource, web_map_error
+from ..core.sources import DESIGN_FIELDS, CloudSource, Features, RasterSource, web_map_error
 
 
 def wkt(crs: QgsCoordinateReferenceSystem) -> str:
@@ -69,21 +69,30 @@ class VectorSource:
 
     def read(self, field: str | None, progress: Progress) -> Features:
         """Return the geometries, and the values of `field` unless that is None."""
+        if field == "" and self._fields.lookupField("lf_stratum") >= 0:
+            field = "class"  # a validation sample's
         at = self._fields.lookupField(field) if field else -1
         if field is not None and at < 0:
             lacks = f'has no field "{field}"' if field else "needs a class field"
             raise LandfuseError(
                 f'"{self.name}" {lacks}. Choose one of its fields: {listed(self._fields.names())}.'
             )
-        request = QgsFeatureRequest().setSubsetOfAttributes([at] if field else [])
+        columns = {name: self._fields.lookupField(name) for name in DESIGN_FIELDS} if field else {}
+        columns = columns if -1 not in columns.values() else {}
+        design: dict[str, list[str | float | None]] = {name: [] for name in columns}
+        request = QgsFeatureRequest().setSubsetOfAttributes(
+            [at, *columns.values()] if field else []
+        )
         unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
         geometries, values = [], []
         for feature in self._source.getFeatures(request, unchecked):
             progress.check()
             geometries.append(bytes(feature.geometry().asWkb()))
             values.append(_plain(feature[at]) if field else None)
+            for name, column in columns.items():
+                design[name].append(_plain(feature[column]))
         names = self._drop_downs[at] if field else {}
-        return Features(self.name, self._crs, geometries, field or "", values, names)
+        return Features(self.name, self._crs, geometries, field or "", values, names, design)
 
 
 def _plain(value: Any) -> str | float | None:

@@ -161,15 +161,29 @@ def file_output(
     )
 
 
-def polygons_output(name: str, label: str, about: str) -> Parameter:
+def page_output(name: str, label: str, optional: bool = False) -> Parameter:
+    return file_output(name, label, "One page that needs no other file.", "html", optional)
+
+
+def json_output() -> Parameter:
+    return file_output("OUTPUT_JSON", "Figures as JSON", "For scripts.", "json", True, False)
+
+
+def vector_output(
+    name: str, label: str, about: str, shape: str, optional: bool = False, by_default: bool = False
+) -> Parameter:
+    """`shape` is "Point" or "Polygon"."""
     destination = core.QgsProcessingParameterVectorDestination(
-        name, label, _Source.VectorPolygon, None, True, False
+        name, label, _Source[f"Vector{shape}"], None, optional, by_default or not optional
     )
     return _helped(destination, about)
 
 
-def folder_output(name: str, label: str, about: str) -> Parameter:
-    return _helped(core.QgsProcessingParameterFolderDestination(name, label), about)
+def folder_output(name: str, label: str, about: str, optional: bool = False) -> Parameter:
+    destination = core.QgsProcessingParameterFolderDestination(
+        name, label, None, optional, not optional
+    )
+    return _helped(destination, about)
 
 
 def score_output(name: str, label: str) -> core.QgsProcessingOutputNumber:

@@ -104,7 +104,6 @@ class ReduceDimensions(Tool):
 
     def _fit(self, raster: "Raster", inputs: Inputs, progress: Progress) -> "Transform":
         from ..core.features.reduction import Keep, fit
-        from ..core.labels.shapes import Shapes
         from ..models.band_match import match_bands
 
         others = [
@@ -131,6 +130,6 @@ class ReduceDimensions(Tool):
                 [*map(int, re.findall(r"\d+", skip))],
             ),
             inputs["STANDARDISE"] or len({band.derived for band in raster.bands}) > 1,
-            inputs["NOISE_AREA"] and Shapes(inputs["NOISE_AREA"].read(None, progress)),
+            inputs.shapes("NOISE_AREA", progress),
             progress.part(0, 0.5),
         )

@@ -36,8 +36,12 @@ class Segment(Tool):
                 p.switch("DIAGONALS", "Grow diagonally too", "Eight neighbours, and not four.")
             ),
             p.raster_output("OUTPUT", "Segments", "Each pixel has its segment's number."),
-            p.polygons_output(
-                "POLYGONS", "Segments as polygons", "With their numbers and hectares."
+            p.vector_output(
+                "POLYGONS",
+                "Segments as polygons",
+                "With their numbers and hectares.",
+                "Polygon",
+                True,
             ),
         ]
 

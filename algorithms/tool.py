@@ -24,7 +24,9 @@ START = ("start", "Get started")
 BANDS = ("bands", "1. Prepare bands")
 FEATURES = ("features", "2. Add features (optional)")
 TRAIN = ("train", "3. Train")
-MAP = ("map", "4. Map and assess")
+MAP = ("map", "4. Map")
+ASSESS = ("assess", "5. Assess and compare")
+IMPROVE = ("improve", "6. Improve")
 
 
 class Tool(QgsProcessingAlgorithm):
@@ -33,6 +35,7 @@ class Tool(QgsProcessingAlgorithm):
     ID: ClassVar[str]
     TITLE: ClassVar[str]
     GROUP: ClassVar[tuple[str, str]]
+    PAGE: ClassVar[str]  # of the manual
     HELP: ClassVar[str]  # paragraphs of HTML, the first of which sums the tool up
     TAGS: ClassVar[tuple[str, ...]] = ()
 
@@ -119,6 +122,8 @@ def _letting_go() -> Iterator[None]:
         link: BaseException | None = error
         while link:
             traceback.clear_frames(link.__traceback__)
+            if isinstance(link, LandfuseError):  # a frame also holds what its function closes over
+                link.__traceback__ = None
             link = link.__context__
         raise
 

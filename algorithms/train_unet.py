@@ -4,9 +4,8 @@ from ..core.progress import Progress
 from ..models.unet.job import AUGMENTATIONS, Recipe
 from . import parameters as p
 from .inputs import Inputs
-from .labels import read_labels
 from .tool import TRAIN, Tool
-from .trainer import training_parameters
+from .trainer import labelled_scenes, training_parameters
 
 _DEFAULT = Recipe()
 _DEVICES = {
@@ -202,10 +201,7 @@ class TrainUnet(Tool):
             inputs.scratch,
             proxy_variables(),
         )
-        scenes = inputs.rasters("INPUT")
-        labels = read_labels(
-            inputs, "LABELS", inputs.rasters("LABEL_RASTERS"), len(scenes), progress
-        )
+        scenes, labels = labelled_scenes(inputs, progress, inputs["BANDS"])
         info = train_unet(
             scenes, labels, Recipe(**settings), run, inputs["OUTPUT"], inputs["REPORT"], progress
         )

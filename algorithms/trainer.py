@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..core.progress import Progress
 from . import parameters as p
+from .features import bands_parameter
 from .inputs import Inputs
 from .labels import class_field, read_labels, unlabelled_value
 from .tool import TRAIN, Tool
 
 if TYPE_CHECKING:
+    from ..core.labels.layers import Labels
+    from ..core.raster import Raster
     from ..models.learner import Learner
 
 SHARED_HELP = """
@@ -20,8 +23,10 @@ SHARED_HELP = """
     The model is one file, which <b>Classify</b> applies to any raster with the same bands."""
 
 
-def training_parameters(settings: list[p.Parameter]) -> list[Any]:
-    """Return the inputs and outputs of any trainer, round its own settings."""
+METHODS = ("Random forest", "SVM", "Maximum likelihood", "Linear discriminant")  # as `LEARNERS`
+
+
+def scene_parameters() -> list[p.Parameter]:
     return [
         p.rasters("INPUT", "Scenes", "One raster, or several with the same bands."),
         p.features("LABELS", "Labels", "Polygons, points or lines of known cover."),
@@ -29,8 +34,30 @@ def training_parameters(settings: list[p.Parameter]) -> list[Any]:
         p.rasters(
             "LABEL_RASTERS", "Or label rasters", "One for each scene, in the same order.", True
         ),
+    ]
+
+
+def sample_cap(default: int) -> p.Parameter:
+    about = "A class with more labelled pixels is sampled at random."
+    return p.whole("MAX_SAMPLES", "Most pixels per class", about, 10, 1_000_000, default)
+
+
+def labelled_scenes(
+    inputs: Inputs, progress: Progress, bands: str | None = None
+) -> "tuple[list[Raster], list[Labels]]":
+    from ..models.training import align_scenes
+
+    scenes = inputs.rasters("INPUT")
+    labels = read_labels(inputs, "LABELS", inputs.rasters("LABEL_RASTERS"), len(scenes), progress)
+    return align_scenes(scenes, progress, bands or ""), labels
+
+
+def training_parameters(settings: list[p.Parameter]) -> list[Any]:
+    """Return the inputs and outputs of any trainer, round its own settings."""
+    return [
+        *scene_parameters(),
         *settings,
-        *p.advanced(unlabelled_value(), p.seed()),
+        *p.advanced(bands_parameter(), unlabelled_value(), p.seed()),
         p.file_output("OUTPUT", "Model", "The ONNX file that Classify applies.", "onnx"),
         p.file_output(
             "REPORT", "Training report", "Held-out scores by class.", "html", optional=True
@@ -52,19 +79,15 @@ class PixelTrainer(Tool):
         raise NotImplementedError
 
     def define(self) -> list[Any]:
-        about = "A class with more labelled pixels is sampled at random."
-        cap = p.whole(
-            "MAX_SAMPLES", "Most pixels per class", about, 10, 1_000_000, self.PIXELS_PER_CLASS
+        return training_parameters(
+            [*self.settings(), *p.advanced(sample_cap(self.PIXELS_PER_CLASS))]
         )
-        return training_parameters([*self.settings(), *p.advanced(cap)])
 
     def execute(self, inputs: Inputs, progress: Progress) -> dict[str, Any]:
         from ..models.training import train
 
-        scenes = inputs.rasters("INPUT")
         info = train(
-            scenes,
-            read_labels(inputs, "LABELS", inputs.rasters("LABEL_RASTERS"), len(scenes), progress),
+            *labelled_scenes(inputs, progress, inputs["BANDS"]),
             self.learner(inputs),
             inputs["OUTPUT"],
             inputs["REPORT"],

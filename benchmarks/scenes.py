@@ -54,9 +54,10 @@ def write(
         gdal.Open(str(like)) as source,
         driver.Create(str(path), *values.shape[::-1], kind, list(options)) as target,
     ):
-        x, across, _, y, _, down = source.GetGeoTransform()
-        target.SetGeoTransform((x, across * pixel, 0, y, 0, down * pixel))
-        target.SetProjection(source.GetProjection())
+        if source.GetProjection():
+            x, across, _, y, _, down = source.GetGeoTransform()
+            target.SetGeoTransform((x, across * pixel, 0, y, 0, down * pixel))
+            target.SetProjection(source.GetProjection())
         for number in range(1, len(values) + 1) if len(values) == source.RasterCount else ():
             name = source.GetRasterBand(number).GetDescription()
             target.GetRasterBand(number).SetDescription(name)

@@ -34,6 +34,11 @@ class Band:
         return self.named_by in ("layer", "position")
 
 
+def computed_from(sources: Iterable[Band]) -> str:
+    """Return the role of a band that is computed from these."""
+    return "lidar" if all(band.role == "lidar" for band in sources) else "index"
+
+
 def tidy(text: str) -> str:
     """Return typed text without stray or invisible spaces, and with accents in one form."""
     visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", text))

@@ -80,13 +80,18 @@ def run_tiles(
     """Yield each tile of `raster`, row by row, with the task's result for it."""
     narrowing = 1 if raster.depth <= 32 else 2 if raster.depth <= 400 else 4
     size = max(int(TILE // narrowing * raster.tile_scale), 1)
-    grid = raster.grid
-    count = -(-grid.height // size) * -(-grid.width // size)
+    tiles, count = _tiles(raster, size)
     # A tile is held about four times: as read, as worked on, as a result, and waiting its turn.
     task_bytes = 4 * 4 * raster.depth * size * size
-    return run_tasks(
-        lambda window: (window, task(window)), grid.window.tiles(size), count, progress, task_bytes
-    )
+    return run_tasks(lambda window: (window, task(window)), tiles, count, progress, task_bytes)
+
+
+def _tiles(raster: Raster, size: int) -> tuple[Iterable[Window], int]:
+    whole = raster.grid.window
+    if not raster.plots:
+        return whole.tiles(size), -(-whole.height // size) * -(-whole.width // size)
+    tiles = sorted({tile.clip(whole) for plot in raster.plots for tile in plot.lattice(size)})
+    return tiles, len(tiles)
 
 
 def probe(raster: Raster, progress: Progress) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Writing any raster to GeoTIFF files, tile by tile."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,12 +44,20 @@ class GeoTiff:
         return np.dtype(np.int32), np.iinfo(np.int32).min
 
 
-def write_geotiffs(raster: Raster, outputs: Sequence[GeoTiff], progress: Progress) -> None:
-    """Compute each tile once, and share its bands out among the files."""
+def write_geotiffs(
+    raster: Raster,
+    outputs: Sequence[GeoTiff],
+    progress: Progress,
+    count: Callable[[np.ndarray], Any] = len,
+) -> Any:
+    """Compute each tile once, and share its bands out among the files.
 
-    def encode(window: Window) -> list[np.ndarray]:
+    Return the sum of what `count` makes of each tile's values.
+    """
+
+    def encode(window: Window) -> tuple[list[np.ndarray], Any]:
         values = raster.read(window)
-        return [_encode(values[output.bands], output) for output in outputs]
+        return [_encode(values[output.bands], output) for output in outputs], count(values)
 
     if len(raster.bands) > MAX_BANDS:
         raise LandfuseError(
@@ -59,12 +67,13 @@ def write_geotiffs(raster: Raster, outputs: Sequence[GeoTiff], progress: Progres
     problem = f'"{outputs[0].path.name}" could not be written'
     remedy = "Check that the disk has room, and that you may write to that folder."
     with staged_outputs() as stage, gdal_errors(problem, remedy), ExitStack() as opened:
-        datasets = []
+        datasets, total = [], 0
         for output in outputs:
             datasets.append(_create(stage(output.path), raster, output))
             # A full disk may show only on closing.
             opened.callback(datasets[-1].Close)
-        for window, tiles in run_tiles(encode, raster, progress):
+        for window, (tiles, counted) in run_tiles(encode, raster, progress):
+            total = total + counted
             for dataset, tile in zip(datasets, tiles, strict=True):
                 dataset.WriteArray(tile, window.col, window.row)
                 # Only whole rows of blocks: one that is flushed twice is stored twice.
@@ -73,6 +82,7 @@ def write_geotiffs(raster: Raster, outputs: Sequence[GeoTiff], progress: Progres
                     and (window.row + window.height) % _BLOCK == 0
                 ):
                     dataset.FlushCache()
+    return total
 
 
 def _encode(values: np.ndarray, output: GeoTiff) -> np.ndarray:

@@ -68,6 +68,12 @@ class Window(NamedTuple):
             for col in range(self.col, self.col + self.width, size):
                 yield Window(row, col, size, size).clip(self)
 
+    def lattice(self, size: int) -> Iterator["Window"]:
+        """Yield the whole squares that it touches, of those that start at multiples of `size`."""
+        for row in range(self.row // size * size, self.row + self.height, size):
+            for col in range(self.col // size * size, self.col + self.width, size):
+                yield Window(row, col, size, size)
+
     def centres(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions of the pixel centres along a row, and down a column."""
         return self.col + 0.5 + np.arange(self.width), self.row + 0.5 + np.arange(self.height)

@@ -32,5 +32,9 @@ class Progress:
         """Return the progress of a step that can be cancelled but does not move the bar."""
         return replace(self, show=_ignore)
 
+    def quiet(self) -> "Progress":
+        """The same, for a step whose messages have been shown before or would say nothing."""
+        return replace(self, show=_ignore, info=_ignore, warn=_ignore)
+
 
 SILENT = Progress()

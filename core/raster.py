@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,13 @@ class Raster(ABC):
     def select(self, positions: Sequence[int]) -> "Raster":
         """Return just these bands, in this order."""
         return self if list(positions) == list(range(len(self.bands))) else _Some(self, positions)
+
+    @cached_property
+    def plots(self) -> Sequence[Window]:
+        """Where its data lie, if they fill only small parts of the grid. The rest is never read."""
+        if all(source.plots and source.grid == self.grid for source in self.sources):
+            return sorted({plot for source in self.sources for plot in source.plots})
+        return ()
 
     @property
     def depth(self) -> int:

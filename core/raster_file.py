@@ -1,7 +1,6 @@
 """Reading a raster file as named bands, with every form of no data turned into NaN."""
 
 import copy
-import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
@@ -11,6 +10,7 @@ from osgeo import gdal
 from .errors import LandfuseError
 from .gdal_errors import gdal_errors
 from .grid import PIXEL_UNITS, Grid, Window
+from .per_thread import PerThread
 from .raster import MAX_BANDS, Raster, probe_windows
 from .raster_tags import read_bands, read_legend, read_notes
 from .sources import RasterSource, web_map_error
@@ -24,7 +24,7 @@ class RasterFile(Raster):
 
     def __init__(self, source: RasterSource) -> None:
         self.name, self._source = source.name, source
-        self._local = threading.local()
+        self._local = PerThread()
         with self._reading():
             dataset = self._dataset()
             self._refuse_unusable(dataset)
@@ -45,7 +45,7 @@ class RasterFile(Raster):
             self.legend, self.notes = read_legend(dataset), read_notes(dataset)
             self._learn_no_data({n: dataset.GetRasterBand(n) for n in self._numbers})
         # Windows cannot replace a file that is held open.
-        self._local = threading.local()
+        self._local = PerThread()
 
     def position_of(self, number: int) -> int:
         """Return the position among `bands` of the band that QGIS shows with this number."""

@@ -6,6 +6,16 @@ from pathlib import Path
 
 from .errors import LandfuseError
 
+# The fields in which a validation sample carries its design, so that a copy of it does too.
+DESIGN_FIELDS = {
+    "point": int,
+    "lf_stratum": int,
+    "lf_area": float,  # of the stratum, in square metres
+    "lf_whole": float,  # of the map
+    "lf_points": int,  # drawn in all
+    "lf_reach": float,  # the share of the map that was far enough from training to be drawn
+}
+
 
 @dataclass(frozen=True)
 class RasterSource:
@@ -38,6 +48,7 @@ class Features:
     field_name: str = ""
     values: Sequence[str | float | None] = ()
     value_names: Mapping[str, str] = field(default_factory=dict)  # from the field's drop-down
+    design: Mapping[str, Sequence[str | float | None]] = field(default_factory=dict)
 
 
 def web_map_error(name: str) -> LandfuseError:

@@ -10,8 +10,9 @@ import numpy as np
 from .bands import Band, choose_bands, distinct, name_key
 from .errors import LandfuseError
 from .grid import Grid, Window
-from .labels.shapes import Runs, Shapes
-from .raster import Raster, no_data
+from .labels.shapes import Shapes
+from .masks import Masked
+from .raster import Raster
 from .sources import Features
 from .warp import require_overlap, warp
 
@@ -40,18 +41,6 @@ class Stack(Raster):
         return Raster.select(some, [needed.index(at) for at in positions])
 
 
-class _Clipped(Raster):
-    def __init__(self, source: Raster, inside: Runs) -> None:
-        self.name, self.grid, self.bands = source.name, source.grid, source.bands
-        self.sources, self._inside = [source], inside
-
-    def compute(self, window: Window) -> np.ndarray:
-        inside = self._inside.mask(window)
-        if not inside.any():
-            return no_data(len(self.bands), window)
-        return np.where(inside, self.sources[0].read(window), np.float32(np.nan))
-
-
 def stack(
     rasters: Sequence[Raster],
     reference: Raster | None = None,
@@ -75,7 +64,7 @@ def stack(
     named = _names(rasters)
     stacked = Stack([warp(raster, grid, nearest) for raster in rasters], named)
     chosen = stacked.select(choose_bands(named, bands, "these layers"))
-    return _Clipped(chosen, shapes.on(grid)) if shapes else chosen
+    return Masked(chosen, shapes.on(grid).mask) if shapes else chosen
 
 
 def _cropped(grid: Grid, boundary: Shapes, owner: str) -> Grid:

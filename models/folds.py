@@ -21,27 +21,29 @@ class Folds:
     held_out: list[str]  # how each class is
 
 
-def spatial_folds(samples: Samples) -> Folds:
+def spatial_folds(samples: Samples, seed: int = 0) -> Folds:
     """Keep every polygon whole, and polygons of one class that lie together in one fold.
 
     A class that cannot be split so is split more finely, and the result says how. Every class
-    always has pixels outside each fold.
+    always has pixels outside each fold. Any seed but 0 shifts the blocks and deals them anew.
     """
     place, classes = samples.pixels.place, samples.classes
     side = math.sqrt(samples.area / _BLOCKS) or 1.0
+    rng = np.random.default_rng(seed)
+    corner = place.min(axis=0) - rng.random(2) * side * bool(seed)
     fold = np.full(len(classes), -1)
     totals, held_out = np.zeros(FOLDS), []
     for position in range(len(samples.legend.classes)):
         members = np.flatnonzero(classes == position)
-        how, group = _groups(
-            samples.pixels.patch[members], place[members] - place.min(axis=0), side
-        )
+        how, group = _groups(samples.pixels.patch[members], place[members] - corner, side)
         held_out.append(how)
         if how == NOT_VALIDATED:
             continue
         sizes, loads = np.bincount(group), np.zeros(FOLDS)
         fold_of_group = np.empty(len(sizes), int)
-        for largest in np.argsort(-sizes, kind="stable"):
+        for largest in np.argsort(
+            -sizes * rng.uniform(0.3, 1, len(sizes)) ** bool(seed), kind="stable"
+        ):
             fold_of_group[largest] = lightest = np.lexsort((totals, loads))[0]
             loads[lightest] += sizes[largest]
         totals += loads

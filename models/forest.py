@@ -21,6 +21,7 @@ _PLENTY = 100  # pixels in a typical class, from which leaves of three generalis
 @dataclass(frozen=True)
 class Forest(Learner):
     title: ClassVar[str] = "random forest"
+    floor: ClassVar[float] = 0.01
     trees: int = 100
     max_depth: int | None = None
     min_leaf: int | None = None
@@ -65,6 +66,11 @@ class FittedForest:
         values = np.ascontiguousarray(values, np.float32)
         shares = (member.predict_proba(values, check_input=False) for member in self.members)
         return reduce(np.add, shares) / len(self.members)
+
+    @property
+    def gini(self) -> np.ndarray:
+        """Each band's share of the fall in impurity."""
+        return np.mean([member.feature_importances_ for member in self.members], axis=0)
 
     def export(self, graph: Graph) -> None:
         trees = [member.tree_ for member in self.members]

@@ -39,11 +39,11 @@ class Trees(NamedTuple):
 
 
 def read_trees(graph: onnx.GraphProto, bands: int, classes: int) -> Trees | None:
-    """Return the trees of a graph that is a forest as Landfuse writes it, and else None.
+    """Return the trees of a graph that starts with a forest as Landfuse writes it, and else None.
 
     The kernel does not check bounds, so every index is checked here.
     """
-    if [node.op_type for node in graph.node] != ["TreeEnsembleRegressor"]:
+    if graph.node[0].op_type != "TreeEnsembleRegressor":
         return None
     stored = {item.name: item for item in graph.node[0].attribute}
     try:

@@ -25,6 +25,8 @@ class Learner(ABC):
     """A method with its settings, which are its dataclass fields."""
 
     title: ClassVar[str]
+    balance: ClassVar[float] = 0.5  # how far it goes towards making every class count the same
+    floor: ClassVar[float] = 1e-20  # a score that is as good as 0
 
     @abstractmethod
     def fit(self, values: np.ndarray, classes: np.ndarray, seed: int, progress: Progress) -> Fitted:

@@ -15,6 +15,7 @@ from ..core.errors import LandfuseError
 from ..core.labels.footprint import Footprint
 from .deepness import Conventions, keys_for, read_keys
 from .model_info import ModelInfo, TrainedBand
+from .novelty import Familiar
 
 FORMAT_VERSION = 1
 _KEY = "landfuse"
@@ -31,6 +32,7 @@ class Model:
 def save_model(proto: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
     fields = asdict(info)
     stored = {"format_version": FORMAT_VERSION, **fields.pop("legend"), **fields}
+    del proto.metadata_props[:]
     proto.metadata_props.add(key=_KEY, value=json.dumps(stored, allow_nan=False))
     for key, value in keys_for(info).items() if info.network else ():
         proto.metadata_props.add(key=key, value=value)
@@ -45,12 +47,12 @@ def load_model(path: Path) -> Model:
         if not proto.graph.node:
             raise DecodeError
     except DecodeError:
-        raise damaged(path, "it is not an ONNX file, or it was cut short") from None
+        raise damaged(path.name, "it is not an ONNX file, or it was cut short") from None
     if any(tensor.external_data for tensor in proto.graph.initializer):
-        raise damaged(path, "its weights are in other files")
+        raise damaged(path.name, "its weights are in other files")
     metadata = {entry.key: entry.value for entry in proto.metadata_props}
     if _KEY not in metadata and metadata.get("model_type", "").strip('"') != "Segmentor":
-        raise damaged(path, "it does not say which bands it needs and which classes it gives")
+        raise damaged(path.name, "it does not say which bands it needs and which classes it gives")
     try:
         if _KEY not in metadata:
             return Model(path, proto, *read_keys(metadata, proto.graph))
@@ -64,12 +66,12 @@ def load_model(path: Path) -> Model:
         RecursionError,
         zlib.error,
     ):
-        raise damaged(path, "its description is damaged") from None
+        raise damaged(path.name, "its description is damaged") from None
 
 
-def damaged(path: Path, reason: str) -> LandfuseError:
+def damaged(name: str, reason: str) -> LandfuseError:
     return LandfuseError(
-        f'"{path.name}" cannot be used as a model: {reason}. Choose the .onnx file that a Train '
+        f'"{name}" cannot be used as a model: {reason}. Choose the .onnx file that a Train '
         "tool saved, or train again."
     )
 
@@ -107,12 +109,16 @@ def _read_info(stored: dict[str, Any], path: Path) -> ModelInfo:
         int(stored.get("stride", 1)),
         float(stored.get("rescale", 1)),
         dict(stored.get("network", {})),
+        dict(stored.get("familiar", {})),
+        int(stored.get("smoothing", 1)),
+        dict(stored.get("recipe", {})),
     )
     sound = (
         bands
         and 2 <= len(classes) == len(set(info.legend.codes)) <= MAX_CLASSES
         and all(abs(c.code) <= MAX_CODE and re.fullmatch("#[0-9a-f]{6}", c.colour) for c in classes)
         and all(0 < side < 1e6 for side in info.pixel_size or ())
+        and info.smoothing in range(1, 100, 2)
         and 0 <= info.halo <= 1024
         and 1 <= info.stride <= 256
         and 0.25 <= info.rescale <= 16
@@ -120,4 +126,6 @@ def _read_info(stored: dict[str, Any], path: Path) -> ModelInfo:
     )
     if not sound or not all(map(Footprint, info.footprints)):
         raise ValueError
+    if info.familiar:
+        Familiar.restored(info.familiar, len(bands))
     return info

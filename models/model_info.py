@@ -31,3 +31,6 @@ class ModelInfo:
     stride: int = 1  # an image's sides must be multiples of this
     rescale: float = 1.0  # how many times the scenes' pixel size `pixel_size` is
     network: dict[str, Any] = field(default_factory=dict)  # what training it further needs
+    familiar: dict[str, Any] = field(default_factory=dict)  # see `novelty.Familiar`
+    smoothing: int = 1  # the side of the window over which probabilities are averaged
+    recipe: dict[str, Any] = field(default_factory=dict)  # how its bands are made from raw inputs

@@ -1,6 +1,6 @@
 """A model's answer over a raster, as a raster."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,35 @@ from ..core.bands import Band
 from ..core.classes import Legend
 from ..core.engine import thread_count
 from ..core.errors import LandfuseError
+from ..core.features.focal import window_mean
 from ..core.geotiff import GeoTiff, write_geotiffs
 from ..core.grid import Window
 from ..core.jit import kernel
 from ..core.labels.footprint import lying_on
 from ..core.progress import SILENT, Progress
 from ..core.raster import Raster, no_data
+from ..core.remembered import Remembered
+from ..core.stack import Stack
 from ..core.warp import warp
 from .band_match import match_bands, refuse_other_scale
-from .forest_kernel import read_trees
+from .calibration import softmax
 from .image_scores import ImageScores, at_pixel_size, class_bands
 from .model_file import Model
+from .novelty import Familiar, Novelty
 from .runtime import Network
+from .scoring import Scorer, scorer
 from .tile_scores import TileScores
+
+_NOVELTY_PIXELS = 40_000  # from which the share of unfamiliar ground is estimated
+_WORRYING = 0.2
+
+
+@dataclass(frozen=True)
+class MapFiles:
+    classes: Path
+    probabilities: Path | None = None
+    uncertainty: Path | None = None
+    novelty: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -38,9 +54,7 @@ class Options:
 class _PixelScores(Raster):
     """Class scores from each pixel's own values."""
 
-    def __init__(
-        self, source: Raster, legend: Legend, score: Callable[[np.ndarray], np.ndarray]
-    ) -> None:
+    def __init__(self, source: Raster, legend: Legend, score: Scorer) -> None:
         self.name, self.grid, self.sources = source.name, source.grid, [source]
         self.bands, self._score = class_bands(legend), score
 
@@ -52,6 +66,19 @@ class _PixelScores(Raster):
         scores = no_data(len(self.bands), window)
         scores.reshape(-1, window.size)[:, ~empty] = self._score(values.compress(~empty, axis=1))
         return scores
+
+
+class _Smoothed(Raster):
+    """The geometric mean of each class's probability over a window, scaled to add up to 1."""
+
+    def __init__(self, scores: Raster, size: int) -> None:
+        self.name, self.grid, self.bands = scores.name, scores.grid, scores.bands
+        self.sources, self._size = [scores], size
+
+    def compute(self, window: Window) -> np.ndarray:
+        padded = window.grow(self._size // 2)
+        logs = np.log(np.maximum(self.sources[0].read(padded), np.float32(1e-37)))
+        return softmax(np.array([window_mean(band, self._size)[0] for band in logs]), axis=0)
 
 
 class Prediction(Raster):
@@ -113,18 +140,22 @@ def predict(
         return Prediction(
             _image_scores(source, model, options, progress), info.legend, detailed, threshold
         )
-    if trees := read_trees(graph, len(info.bands), classes):
-        score = trees.probabilities if detailed else trees.ranking
-    else:
-        widest = max((int(np.prod(tensor.dims[:-1])) for tensor in graph.initializer), default=1)
-        score = Network(model.path, classes, max(widest, 1)).probabilities
-    return Prediction(_PixelScores(source, info.legend, score), info.legend, detailed)
+    smoothed = info.smoothing > 1
+    score = scorer(
+        model.proto, model.path.name, len(info.bands), classes, not (detailed or smoothed)
+    )
+    scores = _PixelScores(source, info.legend, score)
+    return Prediction(
+        _Smoothed(scores, info.smoothing) if smoothed else scores, info.legend, detailed
+    )
 
 
 def _image_scores(source: Raster, model: Model, options: Options, progress: Progress) -> Raster:
     info, rules = model.info, model.conventions
     outputs = rules.outputs if rules else len(info.legend.classes)
-    network = Network(model.path, outputs, threads=thread_count(), gpu=options.device != "cpu")
+    network = Network(
+        model.proto, model.path.name, outputs, threads=thread_count(), gpu=options.device != "cpu"
+    )
     if options.device == "cuda" and not network.on_gpu:
         raise LandfuseError(
             "An NVIDIA GPU was asked for, but ONNX Runtime cannot use one here. It needs the card, "
@@ -140,26 +171,57 @@ def _image_scores(source: Raster, model: Model, options: Options, progress: Prog
 
 
 def classify(
-    raster: Raster,
-    model: Model,
-    path: Path,
-    probabilities: Path | None,
-    uncertainty: Path | None,
-    options: Options,
-    progress: Progress = SILENT,
-) -> None:
-    """Write the class map, and the probabilities and the entropy where a path is given."""
+    raster: Raster, model: Model, files: MapFiles, options: Options, progress: Progress = SILENT
+) -> float | None:
+    """Write the files. Return the share of the scene that is unlike anything in training."""
     info = model.info
     source = match_bands(info.bands, raster, "The model", progress)
     if options.check_scale:
         way_out = "if the values are right, switch this check off under Advanced"
         refuse_other_scale(info.bands, source, way_out, progress)
+    if files.novelty and not info.familiar:
+        raise LandfuseError(
+            f'"{model.path.name}" holds no examples of its training, so there can be no map of '
+            "unfamiliar ground. Train it again with Landfuse, or leave that output unset."
+        )
     notes: dict[str, Any] = {"method": info.method}
     if not model.conventions:
         notes["training"] = lying_on(source, info.footprints)
-    outputs = [GeoTiff(path, slice(0, 1), info.legend, notes)]
-    if probabilities:
-        outputs.append(GeoTiff(probabilities, slice(1, -1)))
-    if uncertainty:
-        outputs.append(GeoTiff(uncertainty, slice(-1, None)))
-    write_geotiffs(predict(source, model, len(outputs) > 1, options, progress), outputs, progress)
+    count = len(info.legend.classes)
+    outputs = [
+        GeoTiff(path, slice(start, stop))
+        for path, start, stop in (
+            (files.probabilities, 1, count + 1),
+            (files.uncertainty, count + 1, count + 2),
+        )
+        if path
+    ]
+    source = Remembered(source) if info.familiar else source
+    result: Raster = predict(source, model, bool(outputs), options, progress)
+    outputs.insert(0, GeoTiff(files.classes, slice(0, 1), info.legend, notes))
+    if not info.familiar:
+        write_geotiffs(result, outputs, progress)
+        return None
+    pixels = sum(plot.size for plot in result.plots or [result.grid.window])
+    every = 1 if files.novelty else math.ceil(math.sqrt(pixels / _NOVELTY_PIXELS))
+    familiar = Familiar.restored(info.familiar, len(info.bands))
+    novelty = Novelty(warp(source, result.grid), familiar, every)
+    outputs += [GeoTiff(files.novelty, slice(-1, None))] if files.novelty else []
+    strange, measured = write_geotiffs(
+        Stack([result, novelty], result.bands + novelty.bands),
+        outputs,
+        progress,
+        lambda values: np.array([np.count_nonzero(values[-1] > limit) for limit in (1, -1)]),
+    )
+    if not measured:
+        return None
+    share = float(strange / measured)
+    said = f"{share:.1%} of the scene is unlike anything in training."
+    if share < _WORRYING:
+        progress.info(said)
+    else:
+        progress.warn(
+            f"{said} The map is a guess there. The cause may be another season or sensor, or a cover "
+            "type with no labels. Add labels from such places, and train again."
+        )
+    return share

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
@@ -23,10 +23,17 @@ class Network:
     """A loaded graph. Any number of threads may run it at once."""
 
     def __init__(
-        self, path: Path, classes: int, widest: int = 1, threads: int = 1, gpu: bool = False
+        self,
+        proto: onnx.ModelProto,
+        name: str,
+        classes: int,
+        widest: int = 1,
+        threads: int = 1,
+        gpu: bool = False,
     ) -> None:
         """`threads` share each run. With `gpu`, CUDA is used if it loads: `on_gpu` tells."""
-        self._path, self._classes = path, classes
+        self._arguments = proto, name, classes, widest, threads, gpu
+        self._name, self._classes = name, classes
         self._batch = int(np.clip(_BATCH_VALUES // widest // 64 * 64, 128, 4096))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -39,17 +46,23 @@ class Network:
             onnxruntime.preload_dlls()
             providers.insert(0, (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}))
         with self._refusing():
-            self._graph = onnxruntime.InferenceSession(path, options, providers)
+            self._graph = onnxruntime.InferenceSession(
+                proto.SerializeToString(), options, providers
+            )
         # CUDA is listed as available even where its libraries do not load.
         self.on_gpu = _CUDA in self._graph.get_providers()
         self._input = self._graph.get_inputs()[0].name
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """Another process loads the graph for itself."""
+        return Network, self._arguments
 
     def run(self, batch: np.ndarray) -> np.ndarray:
         """Return probabilities, with classes on the second axis in place of the bands."""
         with self._refusing():
             result = self._graph.run(None, {self._input: np.ascontiguousarray(batch)})[0]
         if np.shape(result) != (len(batch), self._classes, *batch.shape[2:]):
-            raise damaged(self._path, "its answers do not fit the classes that it lists")
+            raise damaged(self._name, "its answers do not fit the classes that it lists")
         return result
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
@@ -67,4 +80,4 @@ class Network:
         except (*_FAILURES, ValueError) as error:
             if "allocate" in str(error).casefold() or "bad_alloc" in str(error):
                 raise MemoryError from None
-            raise damaged(self._path, f"ONNX Runtime refused it ({str(error)[:200]})") from None
+            raise damaged(self._name, f"ONNX Runtime refused it ({str(error)[:200]})") from None

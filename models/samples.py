@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from functools import partial
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..core.labels import footprint
 from ..core.labels.layers import Labelled, Labels, class_codes, joint_legend
 from ..core.progress import Progress
 from ..core.raster import Raster
+from ..core.tickets import lowest_tickets, tickets
 
 _APART = 1e7  # between scenes that have no place of their own
 
@@ -31,6 +32,7 @@ class Pixels:
     patch: np.ndarray  # its shape, or its connected patch in a label raster
     place: np.ndarray  # (pixel, x and y)
     ticket: np.ndarray  # a random number that depends only on the seed and the pixel
+    around: np.ndarray  # (pixel, neighbour, band), for the neighbours that were asked for
 
     def take(self, rows: np.ndarray) -> "Pixels":
         return Pixels(*(getattr(self, item.name)[rows] for item in fields(self)))
@@ -51,39 +53,41 @@ class Samples:
     area: float  # of the boxes round each scene's labels, in the units of `place`
     footprints: list[dict[str, Any]]
 
-    @property
+    @cached_property
     def classes(self) -> np.ndarray:
         """Each pixel's position in the legend."""
         return np.searchsorted(self.legend.codes, self.pixels.code)
 
-    @property
+    @cached_property
     def weights(self) -> np.ndarray:
         """How many labelled pixels each sampled one stands for."""
         return (self.labelled / np.bincount(self.classes))[self.classes]
 
-
-def lowest_tickets(code: np.ndarray, ticket: np.ndarray, cap: int) -> np.ndarray:
-    """Return the rows with the `cap` lowest tickets of each class, by class and then by ticket."""
-    rows = [np.zeros(0, int)]
-    for value in np.unique(code):
-        members = np.flatnonzero(code == value)
-        if len(members) > cap:
-            members = members[np.argpartition(ticket[members], cap)[:cap]]
-        rows.append(members[np.argsort(ticket[members])])
-    return np.concatenate(rows)
+    def of_bands(self, positions: Sequence[int]) -> "Samples":
+        values, around = self.pixels.values[:, positions], self.pixels.around[..., positions]
+        return replace(self, pixels=replace(self.pixels, values=values, around=around))
 
 
 def draw_samples(
-    scenes: Sequence[Raster], labels: Sequence[Labels], cap: int, seed: int, progress: Progress
+    scenes: Sequence[Raster],
+    labels: Sequence[Labels],
+    cap: int,
+    seed: int,
+    progress: Progress,
+    neighbours: Sequence[tuple[int, int]] = (),
 ) -> Samples:
-    """Return up to `cap` pixels of each class. `labels` has one entry for each scene."""
+    """Return up to `cap` pixels of each class. `labels` has one entry for each scene.
+
+    `neighbours` are steps in rows and columns to further pixels whose values are wanted.
+    """
+    steps = np.array([(0, 0), *neighbours])
     kept: list[Pixels] = []
     counts: Counter[int] = Counter()
     footprints, area, contested = [], 0.0, 0
     for number, (scene, layer) in enumerate(zip(scenes, labels, strict=True)):
         # Scenes of one place, such as two dates, share their patches.
         site = [s.grid for s in scenes].index(scene.grid) if scene.grid.georeferenced else number
-        task = partial(_sample_tile, scene, layer.on(scene), number, site, cap, seed)
+        task = partial(_sample_tile, scene, layer.on(scene), number, site, cap, seed, steps)
         step = progress.part(number / len(scenes), (number + 1) / len(scenes))
         tiles, found = [], []
         for window, (labelled, pixels) in run_tiles(task, scene, step):
@@ -121,6 +125,7 @@ def _sample_tile(
     site: int,
     cap: int,
     seed: int,
+    steps: np.ndarray,
     window: Window,
 ) -> tuple[Labelled, Pixels | None]:
     """Return the labels that lie on data, and the tile's candidates for the sample."""
@@ -129,7 +134,7 @@ def _sample_tile(
         return labelled, None
     row, col = np.divmod(labelled.at, window.width)
     row, col = row + window.row, col + window.col
-    box = Window.around(col + 0.5, row + 0.5)
+    box = Window.around(col + 0.5, row + 0.5).grow(int(np.abs(steps).max()))
     values = scene.read(box).reshape(len(scene.bands), -1)
     at = (row - box.row) * box.width + col - box.col
     filled = np.flatnonzero(~np.isnan(values).all(axis=0)[at])
@@ -140,12 +145,13 @@ def _sample_tile(
     patch = (
         _patches(labelled, window, key + (site << 40)) if labelled.shape is None else labelled.shape
     )
-    ticket = _scramble(key[filled] + (number << 40), seed)
+    ticket = tickets(key[filled] + (number << 40), seed)
     chosen = lowest_tickets(usable.code, ticket, cap)
     rows = filled[chosen]
     place = np.column_stack(scene.grid.to_map(col[rows] + 0.5, row[rows] + 0.5))
+    found = values[:, at[rows] + (steps @ (box.width, 1))[:, None]].T
     return usable, Pixels(
-        values[:, at[rows]].T, usable.code[chosen], patch[rows], place, ticket[chosen]
+        found[:, 0], usable.code[chosen], patch[rows], place, ticket[chosen], found[:, 1:]
     )
 
 
@@ -162,14 +168,6 @@ def _patches(labelled: Labelled, window: Window, key: np.ndarray) -> np.ndarray:
         np.maximum.at(names, number, key[members])
         patch[members] = names[number]
     return patch
-
-
-def _scramble(key: np.ndarray, seed: int) -> np.ndarray:
-    """SplitMix64's mixing, so that the sample does not depend on the order of reading."""
-    bits = key.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
 
 
 def _legend(

@@ -5,22 +5,24 @@ from itertools import combinations, product
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from sklearn.svm import SVC
 
 from ..core.assessment.matrix import ErrorMatrix
 from ..core.engine import run_all
 from ..core.progress import Progress
+from ..core.tickets import lowest_tickets
 from .folds import FOLDS
 from .graph import Graph
 from .learner import Learner, balancing_weights
-from .samples import Samples, lowest_tickets
+from .samples import Samples
 from .scaling import Scaling
 
 _COSTS = (1.0, 10.0, 100.0, 1000.0)
 _GAMMAS = (1 / 16, 1 / 4, 1.0, 4.0)  # each over the number of bands
 _TUNING_PIXELS = 1500
 _AS_GOOD = 0.002  # of macro F1: among settings this close to the best, the smoothest wins
+_SHARPNESS = 2.0  # turns margins into scores
 _MARGIN_ERROR = 0.002
 _LOWEST_EXPONENT = -40.0  # below this, results turn subnormal, on which processors crawl
 
@@ -30,15 +32,15 @@ class Svm(Learner):
     title: ClassVar[str] = "support vector machine"
     c: float | None = None
     gamma: float | None = None
-    sharpness: float = 2.0  # turns margins into probabilities
 
     def choose(
         self, samples: Samples, fold: np.ndarray, progress: Progress
     ) -> tuple[Learner, list[Learner]]:
         """Try a grid of whatever was not given, on the spatial folds of a part of the sample."""
         count, bands = len(samples.legend.classes), samples.pixels.values.shape[1]
-        if fold.max() < 0:
-            return replace(self, c=self.c or 10.0, gamma=self.gamma or 1 / bands), []
+        if fold.max() < 0 or (self.c and self.gamma):
+            chosen = replace(self, c=self.c or 10.0, gamma=self.gamma or 1 / bands)
+            return chosen, [chosen] * FOLDS
         costs = [self.c] if self.c else _COSTS
         gammas = [self.gamma] if self.gamma else [gamma / bands for gamma in _GAMMAS]
         grid = [Svm(c, gamma) for gamma, c in product(gammas, costs)]
@@ -69,8 +71,7 @@ class Svm(Learner):
                     for m in margins
                 ]
             )
-            at = int(np.argmax(scores >= scores.max() - _AS_GOOD))
-            return replace(grid[at], sharpness=_sharpness(margins[at][judges], classes[judges]))
+            return grid[int(np.argmax(scores >= scores.max() - _AS_GOOD))]
 
         chosen = best(fold >= 0)
         progress.info(f"The SVM uses C = {chosen.c:g} and gamma = {chosen.gamma:.4g}.")
@@ -80,7 +81,7 @@ class Svm(Learner):
         self, values: np.ndarray, classes: np.ndarray, seed: int, progress: Progress
     ) -> "FittedSvm":
         scaling = Scaling.fit(values, classes)
-        return FittedSvm(scaling, self._solve(scaling(values), classes), self.sharpness)
+        return FittedSvm(scaling, self._solve(scaling(values), classes))
 
     def _solve(self, scaled: np.ndarray, classes: np.ndarray) -> SVC:
         estimator = SVC(C=self.c, gamma=self.gamma, decision_function_shape="ovo", random_state=0)
@@ -108,21 +109,13 @@ def _margins(estimator: SVC, scaled: np.ndarray) -> np.ndarray:
     return (decisions[:, at] * sign).min(axis=2)
 
 
-def _sharpness(margins: np.ndarray, classes: np.ndarray) -> float:
-    """Return the factor under which held-out margins are the likeliest probabilities."""
-    factors = np.geomspace(0.1, 10, 41)
-    truth = np.arange(len(classes)), classes
-    return float(max(factors, key=lambda f: log_softmax(f * margins, axis=1)[truth].mean()))
-
-
 @dataclass(frozen=True)
 class FittedSvm:
     scaling: Scaling
     estimator: SVC
-    sharpness: float
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness * _margins(self.estimator, self.scaling(values)), axis=1)
+        return softmax(_SHARPNESS * _margins(self.estimator, self.scaling(values)), axis=1)
 
     def export(self, graph: Graph) -> None:
         svm, count = self.estimator, len(self.estimator.classes_)
@@ -148,7 +141,7 @@ class FittedSvm:
             ]
             duels = graph("Add", halves, graph("Gather", halves, other))
             graph("Add", duels, svm.intercept_[at].reshape(-1, 1))
-        duels = graph("Mul", graph.last, self.sharpness * sign.reshape(-1, 1))
+        duels = graph("Mul", graph.last, _SHARPNESS * sign.reshape(-1, 1))
         worst = graph("ReduceMin", graph("Reshape", duels, [*at.shape, -1]), axes=[1], keepdims=0)
         graph("Softmax", graph("Transpose", worst))
 

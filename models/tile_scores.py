@@ -1,7 +1,5 @@
 """Class probabilities from a model that takes only tiles of one size."""
 
-from itertools import product
-
 import numpy as np
 
 from ..core.grid import Window
@@ -32,12 +30,7 @@ class TileScores(Raster):
     def compute(self, window: Window) -> np.ndarray:
         core = self._rules.tile - 2 * self._halo
         result = no_data(len(self.bands), window)
-        rows, cols = (
-            range(start // core * core, start + length, core)
-            for start, length in zip(window[:2], window.shape, strict=True)
-        )
-        for row, col in product(rows, cols):
-            middle = Window(row, col, core, core)
+        for middle in window.lattice(core):
             tile, wanted = middle.grow(self._halo), middle.clip(window)
             values = self.sources[0].read(tile)
             filled = ~np.isnan(values[:, *wanted.within(tile)]).all(axis=0)

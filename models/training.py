@@ -1,13 +1,15 @@
 """Training a pixel classifier: sample, score on unseen places, fit, export and check."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
-from ..core.assessment.matrix import ErrorMatrix
 from ..core.atomic import staged_outputs
+from ..core.bands import choose_bands
 from ..core.engine import probe, run_all
 from ..core.errors import LandfuseError, listed
 from ..core.labels.layers import Labels
@@ -15,11 +17,14 @@ from ..core.progress import SILENT, Progress
 from ..core.raster import Raster
 from ..core.report.page import render
 from .band_match import describe_bands, match_bands, off_scale
+from .calibration import Calibration, calibrate
+from .cross_validation import held_out_matrix, held_out_scores
 from .folds import FOLDS, NOT_VALIDATED, WITHIN_PLACE, Folds, spatial_folds
 from .graph import Graph
 from .learner import Fitted, Learner
 from .model_file import save_model
 from .model_info import ModelInfo, TrainedBand
+from .novelty import Familiar
 from .runtime import Network
 from .samples import Samples, draw_samples
 
@@ -29,6 +34,19 @@ _DESIGN = (
     f"The labels were split by place into {FOLDS} groups, and each group was predicted by a model "
     "trained on the others."
 )
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A fitted model, with the held-out answers from which it is scored and calibrated."""
+
+    learner: Learner
+    fitted: Fitted
+    samples: Samples
+    folds: Folds
+    raw: Calibration
+    logs: np.ndarray  # (pixel, class), held out, as `raw.logs` gives them
+    answers: np.ndarray  # the held-out class of each pixel
 
 
 def train(
@@ -42,43 +60,21 @@ def train(
     progress: Progress = SILENT,
 ) -> ModelInfo:
     """Write the model, and its report where a path is given. `labels` pairs with `scenes`."""
-    scenes = align_scenes(scenes, progress)
     samples = draw_samples(scenes, labels, cap, seed, progress.part(0, 0.2))
     folds = spatial_folds(samples)
-    learner, for_folds = learner.choose(samples, folds.fold, progress.part(0.2, 0.45))
-    values, classes = samples.pixels.values, samples.classes
+    learner, for_folds = learner.choose(samples, folds.fold, progress.part(0.2, 0.4))
 
-    def fit(number: int | None) -> Any:
-        """Return the model itself, or the answers for one fold of a model that never saw it."""
-        if number is None:
-            return learner.fit(values, classes, seed, progress.aside())
-        out = folds.fold == number
-        fitted = for_folds[number].fit(values[~out], classes[~out], seed, progress.aside())
-        return fitted.probabilities(values[out]).argmax(axis=1)
+    def job(final: bool) -> Any:
+        if final:
+            return learner.fit(samples.pixels.values, samples.classes, seed, progress.aside())
+        return held_out_scores(samples, folds.fold, for_folds, seed, progress.part(0.4, 0.95))
 
-    numbers = np.unique(folds.fold[folds.fold >= 0]).tolist()
-    fitted, *answers = run_all(fit, [None, *numbers], progress.part(0.45, 0.95))
-    predicted = np.full(len(classes), -1)
-    for number, answer in zip(numbers, answers, strict=True):
-        predicted[folds.fold == number] = answer
-
-    grid = scenes[0].grid
-    settings = learner.settings | {"pixels_per_class": cap, "seed": seed}
-    info = ModelInfo(
-        learner.title,
-        trained_bands(scenes, samples, progress),
-        samples.legend,
-        grid.pixel_size if grid.crs else None,
-        settings={name: value for name, value in settings.items() if value is not None},
-        validation=_validation(samples, folds, predicted),
-        footprints=samples.footprints,
-    )
-    graph = Graph()
-    fitted.export(graph)
+    fitted, scores = run_all(job, [True, False], progress.aside())
+    raw = Calibration(learner.floor, np.zeros(len(samples.legend.classes)))
+    trained = Trained(learner, fitted, samples, folds, raw, raw.logs(scores), scores.argmax(axis=1))
+    proto, info = export(trained, scenes, {"pixels_per_class": cap, "seed": seed}, progress)
     with staged_outputs() as stage:
-        draft = stage(path)
-        save_model(graph.model(len(info.bands), len(info.legend.classes)), info, draft)
-        _check_export(draft, fitted, values)
+        save_model(proto, info, stage(path))
         cautions = announce(info, progress)
         if report:
             page = training_page("training.html", info, scenes, labels, cautions=cautions)
@@ -87,9 +83,37 @@ def train(
     return info
 
 
-def align_scenes(scenes: Sequence[Raster], progress: Progress) -> list[Raster]:
-    """Return every scene with the bands of the first, in its order, refusing mixed scales."""
+def export(
+    trained: Trained, scenes: Sequence[Raster], more: dict[str, Any], progress: Progress
+) -> tuple[onnx.ModelProto, ModelInfo]:
+    """Return the calibrated graph, checked against the estimator, and its description."""
+    samples, fold, grid = trained.samples, trained.folds.fold, scenes[0].grid
+    calibration, errors = calibrate(
+        trained.raw, trained.logs, samples.classes, samples.weights, fold
+    )
+    settings = trained.learner.settings | more
+    info = ModelInfo(
+        trained.learner.title,
+        trained_bands(scenes, samples, progress),
+        samples.legend,
+        grid.pixel_size if grid.crs else None,
+        settings={name: value for name, value in settings.items() if value is not None},
+        validation=_validation(samples, trained.folds, trained.answers) | {"calibration": errors},
+        footprints=samples.footprints,
+        familiar=Familiar.fit(samples, fold).stored(),
+    )
+    graph = Graph()
+    trained.fitted.export(graph)
+    calibration.export(graph)
+    proto = graph.model(len(info.bands), len(info.legend.classes))
+    _check_export(proto, trained.fitted, calibration, samples.pixels.values)
+    return proto, info
+
+
+def align_scenes(scenes: Sequence[Raster], progress: Progress, bands: str = "") -> list[Raster]:
+    """Return every scene with the first one's bands, or those typed, and warn of mixed scales."""
     first, *others = scenes
+    chosen = choose_bands(first.bands, bands, f'"{first.name}"')
     if (
         others
         and all(len(s.bands) == 1 and s.bands[0].nameless for s in scenes)
@@ -117,7 +141,7 @@ def align_scenes(scenes: Sequence[Raster], progress: Progress) -> list[Raster]:
                     f'Check that "{scene.name}" is scaled like the scenes before it: its band '
                     f"{finding.replace('in training', 'in them')}."
                 )
-    return [first, *others]
+    return [scene.select(chosen) for scene in (first, *others)]
 
 
 def trained_bands(
@@ -130,12 +154,7 @@ def trained_bands(
 
 
 def _validation(samples: Samples, folds: Folds, predicted: np.ndarray) -> dict[str, Any]:
-    """Score the held-out answers, weighted so that the cap does not change each class's share."""
-    scored, count = predicted >= 0, len(samples.legend.classes)
-    matrix = ErrorMatrix.of(
-        predicted[scored], samples.classes[scored], count, samples.weights[scored]
-    )
-    summary = matrix.summary(samples.legend.classes)
+    summary = held_out_matrix(samples, predicted, folds.fold >= 0).summary(samples.legend.classes)
     summary["design"] = _DESIGN
     used = np.bincount(samples.classes)
     for at, item in enumerate(summary["classes"]):
@@ -182,13 +201,17 @@ def training_page(
     )
 
 
-def _check_export(path: Path, fitted: Fitted, values: np.ndarray) -> None:
-    """Compare the file with the estimator, on training pixels and on the same with gaps."""
+def _check_export(
+    proto: onnx.ModelProto, fitted: Fitted, calibration: Calibration, values: np.ndarray
+) -> None:
+    """Compare the graph with the estimator, on training pixels and on the same with gaps."""
     rows = values[:: -(-len(values) // _CHECKED_PIXELS)]
     gaps = np.random.default_rng(0).random(rows.shape) < 0.2
     rows = np.vstack([rows, np.where(gaps, np.float32(np.nan), rows)])
-    expected = fitted.probabilities(rows)
-    error = np.abs(Network(path, expected.shape[1]).run(rows) - expected).max(axis=1)
+    expected = calibration(fitted.probabilities(rows))
+    error = np.abs(Network(proto, "the trained model", expected.shape[1]).run(rows) - expected).max(
+        axis=1
+    )
     if not np.quantile(error, 0.99) <= _TOLERANCE:
         raise LandfuseError(
             f"The saved model would differ from the trained one by up to {error.max():.3g} in "

@@ -19,7 +19,7 @@ def report_extras(
     model: Model, examples: Sequence[tuple[Scene, Window]], history: Sequence[dict[str, Any]]
 ) -> dict[str, Any]:
     legend = model.info.legend
-    network, pictures = Network(model.path, len(legend.classes)), []
+    network, pictures = Network(model.proto, model.path.name, len(legend.classes)), []
     for scene, window in examples:
         roles = find_roles(scene.raster)
         shown = [

@@ -26,16 +26,17 @@ from ..runtime.folders import data_folder
 from ..runtime.parts import LEARNING
 from .band_match import match_bands, refuse_other_scale
 from .chips import Chips, Scene, write_chips
-from .folds import BY_BLOCK, NOT_VALIDATED
+from .folds import BY_BLOCK, NOT_VALIDATED, spatial_folds
 from .graph import Graph
 from .hold_out import hold_out_blocks
 from .image_scores import at_pixel_size
 from .model_file import Model, damaged, load_model, save_model
 from .model_info import ModelInfo
+from .novelty import Familiar
 from .runtime import Network
 from .samples import Samples, draw_samples, locate
 from .scaling import Scaling
-from .training import align_scenes, announce, trained_bands, training_page
+from .training import announce, trained_bands, training_page
 from .unet.job import ARCHITECTURE, SPARSE, Job, Recipe
 from .unet_process import Trainer
 from .unet_report import report_extras
@@ -83,7 +84,6 @@ def train_unet(
         across, down = scenes[0].grid.pixel_size
         size = across * recipe.rescale, down * recipe.rescale
     _check_chip(recipe)
-    scenes = align_scenes(scenes, progress)
     if run.target:
         wrapped = {layer: OneClass(layer, run.target) for layer in labels}
         labels = [wrapped[layer] for layer in labels]
@@ -128,6 +128,7 @@ def train_unet(
             result["stride"],
             recipe.rescale,
             {key: getattr(recipe, key) for key in ARCHITECTURE} | {"scaling": scaling.stored()},
+            Familiar.fit(samples, spatial_folds(samples).fold).stored(),
         )
         graph = Graph()
         graph.include(
@@ -135,9 +136,11 @@ def train_unet(
             scaling.export_images(graph),
         )
         graph("Softmax", graph.last, axis=1)
-        save_model(graph.model(len(info.bands), job.classes, images=True), info, draft)
+        proto = graph.model(len(info.bands), job.classes, images=True)
+        save_model(proto, info, draft)
         error = np.abs(
-            Network(draft, job.classes).run(image[None]) - np.load(folder / "checked.npy")
+            Network(proto, path.name, job.classes).run(image[None])
+            - np.load(folder / "checked.npy")
         ).max()
         if not error <= _TOLERANCE:
             raise LandfuseError(
@@ -193,7 +196,7 @@ def _continued(
         shape = {key: type(getattr(recipe, key))(info.network[key]) for key in ARCHITECTURE}
         scaling = Scaling.restored(info.network["scaling"], len(info.bands))
     except (KeyError, TypeError, ValueError):
-        raise damaged(start.path, "its description is damaged") from None
+        raise damaged(start.path.name, "its description is damaged") from None
     matched = [match_bands(info.bands, scene, "The earlier model", progress) for scene in scenes]
     for scene in matched:
         refuse_other_scale(info.bands, scene, "train a new model on this one", progress)

@@ -19,7 +19,7 @@ from ..core.sources import CloudSource, RasterSource
 from ..core.stack import stack
 from .forest import Forest
 from .model_file import load_model
-from .predict import Options, classify
+from .predict import MapFiles, Options, classify
 from .training import train
 
 
@@ -43,4 +43,4 @@ def warm_up() -> None:
             train(
                 [scene], [RasterLabels(RasterFile(RasterSource(str(codes), "")))], Forest(2), model
             )
-            classify(scene, load_model(model), result, None, None, Options())
+            classify(scene, load_model(model), MapFiles(result), Options())

@@ -144,6 +144,39 @@ def model_info(path):
     return json.loads({p.key: p.value for p in onnx.load(path).metadata_props}["landfuse"])
 
 
+def figures(path):
+    return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def class_map(path, codes, names):
+    """A map with named classes, in which 255 is no data."""
+
+    def name(band):
+        band.SetCategoryNames([names.get(code, "") for code in range(max(names) + 1)])
+
+    return raster(path, np.asarray(codes, np.uint8), nodata=255, edit=name)
+
+
+def point_pixels(path):
+    """The rows and columns of a layer's points on the default grid."""
+    with gdal.ExceptionMgr(), gdal.OpenEx(str(path)) as dataset:
+        x, y = np.transpose([f.GetGeometryRef().GetPoint_2D() for f in dataset.GetLayer(0)])
+    return np.array([Y - y, x - X]).astype(int)
+
+
+def label_sample(path, truth, most=None):
+    """Give a validation sample's first points their class in `truth`. Return where all lie."""
+    rows, cols = point_pixels(path)
+    with gdal.ExceptionMgr(), gdal.OpenEx(str(path), gdal.OF_UPDATE) as dataset:
+        layer = dataset.GetLayer(0)
+        layer.StartTransaction()
+        for feature, value in zip(list(layer)[:most], truth[rows, cols].tolist(), strict=False):
+            feature["class"] = value
+            layer.SetFeature(feature)
+        layer.CommitTransaction()
+    return rows, cols
+
+
 def halves(path="scene.tif", size=40, scale=1.0, names=("red", "nir"), seed=0, **more):
     """Two bands, in which the west half differs plainly from the east."""
     east = np.arange(size) >= size // 2

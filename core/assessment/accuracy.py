@@ -1,38 +1,45 @@
-"""Comparing a class map with a reference, in one pass over the map."""
+"""A class map against a reference: every figure of the accuracy report."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..classes import MAX_CLASSES, LandClass
+from ..classes import LandClass
 from ..crs import crs_name
-from ..engine import run_tiles
+from ..engine import probe
 from ..errors import LandfuseError
-from ..grid import Grid, Window
-from ..labels.footprint import Footprint
-from ..labels.layers import Labels, class_codes, require_one_band
+from ..labels.footprint import trained_on
+from ..labels.layers import Labels
+from ..labels.shapes import Shapes
+from ..labels.zones import Zones
+from ..masks import without
 from ..progress import SILENT, Progress
+from ..raster import Raster
 from ..raster_file import RasterFile
-from ..warp import warp
-from .areas import PixelAreas
-from .matching import match_classes, refuse_mismatch
-from .matrix import ErrorMatrix
+from ..warp import require_overlap, warp
+from .boundaries import WIDEST, boundary_f1
+from .census import ENTROPY_BINS, Census, take_census
+from .checking import Details, examine, pair_up, positions_of
+from .design import FROM_LAYER, HAND_PICKED, NoIntervals, Strata, as_sample
+from .estimates import estimates
+from .matching import Matched
+from .matrix import ErrorMatrix, plain
 
-_PREVIEW_PIXELS = 1200
+_TOLERANCE = 2.0  # pixels
+_FEWEST_OUTLINE = 0.005  # of the checked pixels: polygons that hardly touch show no true outlines
 
 
-@dataclass
-class _Tally:
-    pixels: Counter[int] = field(default_factory=Counter)  # by map code
-    square_metres: Counter[int] = field(default_factory=Counter)
-    pairs: Counter[tuple[int, int]] = field(default_factory=Counter)  # (map code, reference code)
-    left_out: Counter[str] = field(default_factory=Counter)
+@dataclass(frozen=True)
+class Checks:
+    """What to take into account, beside the map and the reference."""
 
-    def add(self, other: "_Tally") -> None:
-        for name, counter in vars(self).items():
-            counter.update(getattr(other, name))
+    design: str = FROM_LAYER
+    excluded: Sequence[Shapes | Raster] = ()
+    zones: Zones | None = None
+    entropy: Raster | None = None
+    tolerance: float | None = None  # for outlines, in metres
 
 
 @dataclass(frozen=True)
@@ -40,112 +47,181 @@ class Assessment:
     summary: dict[str, Any]  # the report's JSON
     classes: tuple[LandClass, ...]
     preview: np.ndarray  # positions in `classes`, and -1 for no data
-    grid: Grid
+    census: Census
 
 
-def assess(class_map: RasterFile, reference: Labels, progress: Progress = SILENT) -> Assessment:
+def assess(
+    source: RasterFile,
+    reference: Labels,
+    checks: Checks = Checks(),
+    progress: Progress = SILENT,
+) -> Assessment:
     """Score every map pixel that the reference labels, and measure the area of each class."""
-    require_one_band(class_map)
-    grid = class_map.grid
-    tally, preview = _scan(class_map, reference, progress)
-    if not tally.pairs:
-        raise LandfuseError(
-            f'No label of "{reference.name}" lies on a mapped pixel of "{class_map.name}" '
-            f"({crs_name(grid.crs)}). Check that both cover the same place, and that each has the "
-            "right coordinate system."
-        )
-    # A class that the model knows but never mapped still has its row.
-    known = [item.code for item in class_map.legend.classes if item.name]
-    of_map = class_map.legend.of(sorted({*tally.pixels, *known}))
-    of_reference = reference.legend.of(sorted({code for _, code in tally.pairs}))
-    matched = match_classes(of_map, of_reference)
-    counts = np.zeros((len(matched.classes),) * 2, np.int64)
-    for (mapped, true), count in tally.pairs.items():
-        counts[matched.of_map[mapped], matched.of_reference[true]] += count
-    sides = {f'"{class_map.name}"': of_map, f'"{reference.name}"': of_reference}
-    made_up = of_map.numbered_by_name or of_reference.numbered_by_name
-    refuse_mismatch(matched, counts, sides, made_up)
-
-    summary = ErrorMatrix(counts).summary(matched.classes)
-    positions = np.full(preview.shape, -1)
+    class_map, grid = without(source, checks.excluded), source.grid
+    entropy = checks.entropy and _entropy_on(checks.entropy, source, progress)
+    tolerance = _tolerance(checks.tolerance, min(grid.pixel_size))
+    census = take_census(class_map, progress.part(0, 0.4), checks.zones, entropy)
+    pairing = pair_up(class_map, census.legend(source.legend), reference, progress.part(0.4, 0.6))
+    matched, counts = pairing.matched, pairing.counts
+    strata = Strata.of(reference) if checks.design == FROM_LAYER else None
+    design = HAND_PICKED if checks.design == FROM_LAYER and not strata else checks.design
+    details = examine(
+        *(class_map, reference, matched, trained_on(source), entropy, tolerance),
+        *(design != HAND_PICKED, progress.part(0.6, 1)),
+    )
+    areas = _by_position(census.square_metres, matched)
+    summary = _scores(counts, matched, details, areas, design, strata, bool(grid.crs))
+    pixels = _by_position(census.pixels, matched)
     for at, item in enumerate(summary["classes"]):
-        codes = [code for code, position in matched.of_map.items() if position == at]
-        positions[np.isin(preview, codes)] = at
-        hectares = sum(tally.square_metres[code] for code in codes) / 10_000
-        item["in_map"] = bool(codes)
-        item["reference_pixels"] = int(counts[:, at].sum())
-        item["mapped_pixels"] = sum(tally.pixels[code] for code in codes)
-        item["hectares"] = hectares if grid.crs else None
+        item["in_map"] = at in matched.of_map.values()
+        item["reference_pixels"], item["mapped_pixels"] = int(counts[:, at].sum()), int(pixels[at])
+        item["hectares"] = areas[at] / 10_000 if grid.crs else None
+    _add_outlines(summary, details, int(counts.sum()), tolerance * min(grid.pixel_size))
+    _add_entropy(summary, census, details, matched)
     summary |= {
-        "map": class_map.name,
+        "map": source.name,
         "reference": reference.name,
-        "method": class_map.notes.get("method"),
+        "method": source.notes.get("method"),
         "crs": crs_name(grid.crs) if grid.crs else None,
         "pixel_metres": list(grid.pixel_size) if grid.crs else None,
         "matched_by": matched.by,
-        "matched_on_made_up_codes": made_up and matched.by == "code",
+        "matched_on_made_up_codes": pairing.made_up and matched.by == "code",
         "reference_pixels": int(counts.sum()),
-        "trained_on_pixels": tally.left_out["trained"] if "training" in class_map.notes else None,
-        "contested_pixels": tally.left_out["contested"],
-        "unmapped_pixels": tally.left_out["unmapped"],
+        "trained_on_pixels": details.left_out["trained"] if "training" in source.notes else None,
+        "contested_pixels": details.left_out["contested"],
+        "unmapped_pixels": details.left_out["unmapped"],
         "skipped_features": reference.skipped,
+        "excluded_by": [mask.name for mask in checks.excluded],
+        "zones": _zones(census, checks.zones, matched, bool(grid.crs)) if checks.zones else [],
     }
-    progress.info(
-        f"Overall accuracy: {summary['overall_accuracy']:.1%} of {counts.sum():,} pixels, where "
-        f"always answering the commonest class scores {summary['commonest_class_accuracy']:.1%}."
+    _announce(summary, progress)
+    preview = positions_of(census.preview, matched.of_map)
+    return Assessment(summary, matched.classes, preview, census)
+
+
+def _scores(
+    counts: np.ndarray,
+    matched: Matched,
+    details: Details,
+    areas: np.ndarray,
+    design: str,
+    strata: Strata | None,
+    in_hectares: bool,
+) -> dict[str, Any]:
+    """A random sample's scores are weighted by area. Any other's are those of its pixels."""
+    sample, reason = None, None
+    if design != HAND_PICKED:
+        try:
+            sample = as_sample(design, strata, np.vstack(details.units), areas)
+        except NoIntervals as error:
+            reason = str(error)
+    rows = counts * (areas / np.maximum(counts.sum(axis=1), 1))[:, None]
+    weighted = sample.matrix(len(counts)) if sample else ErrorMatrix(rows / rows.sum())
+    scored = weighted if sample else ErrorMatrix(counts)
+    summary: dict[str, Any] = scored.summary(matched.classes) | {
+        "matrix": counts.tolist(),
+        "area_matrix": weighted.counts.tolist(),
+        "area_weighted_accuracy": plain(weighted.overall),
+        "quantity_disagreement": plain(scored.quantity),
+        "allocation_disagreement": plain(scored.allocation),
+        "design": "stratified random" if strata else design,
+        "no_intervals_because": reason,
+        "overall_margin": None,
+        "sample": None,
+    }
+    if sample:
+        found = estimates(sample, len(counts), areas.sum() / (10_000 if in_hectares else 1))
+        summary["overall_margin"] = found["overall_margin"]
+        summary["sample"] = {
+            "points": len(np.unique(sample.unit)),
+            "labelled_points": len(sample.stratum),
+            "strata": len(sample.areas),
+            **(strata.facts if strata else {}),
+        }
+        for item, more in zip(summary["classes"], found["classes"], strict=True):
+            item |= more
+    return summary
+
+
+def _by_position(by_code: Any, matched: Matched) -> np.ndarray:
+    at = np.array([matched.of_map[code] for code in by_code], int)
+    return np.bincount(at, list(by_code.values()), len(matched.classes))
+
+
+def _tolerance(metres: float | None, pixel: float) -> float:
+    pixels = _TOLERANCE if metres is None else metres / pixel + 1e-6
+    if pixels > WIDEST + 0.5:
+        raise LandfuseError(
+            f"An outline tolerance of {metres:g} m is {pixels:,.0f} pixels, and the limit is {WIDEST}. "
+            "Set a smaller one."
+        )
+    return pixels
+
+
+def _entropy_on(entropy: Raster, class_map: Raster, progress: Progress) -> Raster:
+    require_overlap(entropy, class_map.grid, class_map.name)
+    values = probe(entropy, progress)
+    if len(entropy.bands) != 1 or ((values < 0) | (values > 1)).any():
+        raise LandfuseError(
+            f'"{entropy.name}" is not one band of values from 0 to 1. Choose the uncertainty that '
+            '"Classify" gave with this map.'
+        )
+    return warp(entropy, class_map.grid, nearest=True)
+
+
+def _add_outlines(summary: dict[str, Any], details: Details, checked: int, metres: float) -> None:
+    counts = np.asarray(details.outlines)
+    scores = boundary_f1(counts)
+    if counts[1, 0].sum() < max(_FEWEST_OUTLINE * checked, 1) or summary["sample"]:
+        scores[:] = np.nan
+    for item, score in zip(summary["classes"], scores, strict=True):
+        item["boundary_f1"] = plain(score)
+    summary["boundary_f1"] = plain(ErrorMatrix.mean(scores))
+    summary["boundary_tolerance"] = round(metres, 4)
+
+
+def _add_entropy(
+    summary: dict[str, Any], census: Census, details: Details, matched: Matched
+) -> None:
+    def median(counts: np.ndarray) -> float | None:
+        middle = np.searchsorted(counts.cumsum(), counts.sum() / 2)
+        return float(middle + 0.5) / ENTROPY_BINS if counts.any() else None
+
+    by_class = np.zeros((len(matched.classes), ENTROPY_BINS))
+    for (cell, code), pixels in census.entropy.items():
+        by_class[matched.of_map[code], cell] += pixels
+    for item, counts in zip(summary["classes"], by_class, strict=True):
+        item["median_entropy"] = median(counts)
+    summary["entropy"] = {
+        name: {"median": median(counts), "tenths": counts.reshape(10, -1).sum(axis=1).tolist()}
+        for name, counts in zip(("right", "wrong"), details.entropy, strict=True)
+        if census.entropy
+    }
+
+
+def _zones(
+    census: Census, zones: Zones, matched: Matched, in_hectares: bool
+) -> list[dict[str, Any]]:
+    table = np.zeros((len(zones.names), len(matched.classes)))
+    for (zone, code), area in census.by_zone.items():
+        table[zone, matched.of_map[code]] += area / (10_000 if in_hectares else 1)
+    return [
+        {"name": name, "areas": row} for name, row in zip(zones.names, table.tolist(), strict=True)
+    ]
+
+
+def _announce(summary: dict[str, Any], progress: Progress) -> None:
+    margin = summary["overall_margin"]
+    reach = (
+        f"± {100 * margin:.1f} over the whole map"
+        if margin
+        else f"of {summary['reference_pixels']:,} pixels"
     )
+    progress.info(
+        f"Overall accuracy: {summary['overall_accuracy']:.1%} {reach}, where always answering the "
+        f"commonest class scores {summary['commonest_class_accuracy']:.1%}."
+    )
+    if reason := summary["no_intervals_because"]:
+        progress.warn(f"There are no intervals. {reason}")
     if seen := summary["trained_on_pixels"]:
-        progress.warn(
-            f"{seen:,} of those pixels were used in training, so the scores are too high."
-        )
-    return Assessment(summary, matched.classes, positions, grid)
-
-
-def _scan(
-    class_map: RasterFile, reference: Labels, progress: Progress
-) -> tuple[_Tally, np.ndarray]:
-    grid = class_map.grid
-    labels = reference.on(class_map)
-    areas = PixelAreas(grid)
-    training = [warp(Footprint(item), grid) for item in class_map.notes.get("training", ())]
-    stride = -(-max(grid.width, grid.height) // _PREVIEW_PIXELS)
-
-    def count(window: Window) -> tuple[_Tally, np.ndarray]:
-        values, labelled, tally = class_map.read(window)[0], labels(window), _Tally()
-        mapped = ~np.isnan(values)
-        codes = class_codes(values[mapped], class_map.name)
-        position = np.searchsorted(codes.astype(np.float32), values[mapped])
-        for counter, weights in (
-            (tally.pixels, None),
-            (tally.square_metres, areas.read(window)[mapped]),
-        ):
-            sums = np.bincount(position, weights)
-            counter.update(dict(zip(codes.tolist(), sums.tolist(), strict=True)))
-        scored = mapped.ravel()[labelled.at]
-        at, (true, column) = (
-            labelled.at[scored],
-            np.unique(labelled.code[scored], return_inverse=True),
-        )
-        row = np.searchsorted(codes, values.ravel()[at])
-        pairs = np.bincount(row * len(true) + column)
-        for pair in np.flatnonzero(pairs):
-            tally.pairs[int(codes[pair // len(true)]), int(true[pair % len(true)])] = int(
-                pairs[pair]
-            )
-        seen = [footprint.read(window).ravel()[at] == 1 for footprint in training if at.size]
-        tally.left_out.update(
-            trained=int(np.any(seen, axis=0).sum()),
-            contested=labelled.contested,
-            unmapped=int((~scored).sum()),
-        )
-        return tally, values[-window.row % stride :: stride, -window.col % stride :: stride]
-
-    total = _Tally()
-    preview = np.empty((-(-grid.height // stride), -(-grid.width // stride)), np.float32)
-    for window, (tally, small) in run_tiles(count, class_map, progress):
-        total.add(tally)
-        if len(total.pixels) > MAX_CLASSES:
-            class_codes(np.array(list(total.pixels)), class_map.name)
-        row, col = -(-window.row // stride), -(-window.col // stride)
-        preview[row : row + small.shape[0], col : col + small.shape[1]] = small
-    return total, preview
+        progress.warn(f"{seen:,} checked pixels were used in training, so the scores are too high.")

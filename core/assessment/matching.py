@@ -50,7 +50,11 @@ def match_classes(mapped: Legend, reference: Legend) -> Matched:
 
 
 def refuse_mismatch(
-    matched: Matched, counts: np.ndarray, sides: Mapping[str, Legend], made_up_codes: bool
+    matched: Matched,
+    counts: np.ndarray,
+    sides: Mapping[str, Legend],
+    made_up_codes: bool,
+    both: str = "The map and the reference",
 ) -> None:
     """Refuse where the two sides plainly do not mean the same by their classes.
 
@@ -65,8 +69,8 @@ def refuse_mismatch(
     )
     problem = "seem to be numbered differently" if shared else "have no class in common"
     raise LandfuseError(
-        f"The map and the reference {problem}: {', while '.join(described)}. Choose a class field "
-        "with the same names, or the same numbers, as the one that the model was trained on."
+        f"{both} {problem}: {', while '.join(described)}. Use the same class names in both, or the "
+        "same numbers."
     )
 
 

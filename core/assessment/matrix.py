@@ -60,6 +60,16 @@ class ErrorMatrix:
         return float(_share(self.overall - chance, 1 - chance))
 
     @property
+    def quantity(self) -> float:
+        """The error that lies in how much of each class there is (Pontius and Millones)."""
+        return float(_share(np.abs(self.mapped - self.reference).sum() / 2, self.counts.sum()))
+
+    @property
+    def allocation(self) -> float:
+        """The rest of the error, which lies in where the classes are."""
+        return max(1 - self.overall - self.quantity, 0.0)
+
+    @property
     def users(self) -> np.ndarray:
         return _share(self.counts.diagonal(), self.mapped)
 
@@ -78,14 +88,14 @@ class ErrorMatrix:
 
     @property
     def macro_f1(self) -> float:
-        return self._mean(self.f1)
+        return self.mean(self.f1)
 
     @property
     def mean_iou(self) -> float:
-        return self._mean(self.iou)
+        return self.mean(self.iou)
 
     @staticmethod
-    def _mean(scores: np.ndarray) -> float:
+    def mean(scores: np.ndarray) -> float:
         """Average over the classes that occur on either side."""
         return float(_share(np.nansum(scores), np.isfinite(scores).sum()))
 

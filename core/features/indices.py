@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..bands import Band, distinct, name_key
+from ..bands import Band, computed_from, distinct, name_key
 from ..engine import probe
 from ..errors import LandfuseError, listed
 from ..grid import Window
@@ -41,7 +41,14 @@ class Formulas(Raster):
         self._scaling = scaling
         dates = {band.date for band in self.sources[0].bands}
         date = dates.pop() if len(dates) == 1 else ""
-        self.bands = distinct(Band(name, role="index", date=date) for name, _ in formulas)
+        self.bands = distinct(
+            Band(
+                name,
+                role=computed_from(source.bands[positions[n]] for n in formula.names),
+                date=date,
+            )
+            for name, formula in formulas
+        )
 
     def compute(self, window: Window) -> np.ndarray:
         values = self.sources[0].read(window)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..bands import Band
+from ..bands import Band, computed_from
 from ..blockwise import Blockwise
 from ..engine import run_tiles
 from ..grid import Window
@@ -39,7 +39,9 @@ class Profiles(Blockwise):
         self.name, self.grid, self.sources = source.name, source.grid, [source]
         self._thresholds = thresholds
         self.bands = tuple(
-            Band(f"{band.name}_{side}_{kind}{number + 1}", role="index", date=band.date)
+            Band(
+                f"{band.name}_{side}_{kind}{number + 1}", role=computed_from([band]), date=band.date
+            )
             for band, limits in zip(source.bands, thresholds, strict=True)
             for side in ("thin", "thick")
             for kind in ("area", "sd")

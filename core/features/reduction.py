@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..bands import Band
+from ..bands import Band, computed_from
 from ..engine import probe, run_tiles
 from ..errors import LandfuseError, listed
 from ..grid import Window
@@ -191,7 +191,10 @@ class Components(Raster):
             [source.select(used.tolist())],
         )
         stem = "pc" if transform.method == "pca" else "mnf"
-        self.bands = tuple(Band(f"{stem}{number}", role="index") for number in transform.numbers)
+        self.bands = tuple(
+            Band(f"{stem}{number}", role=computed_from(source.bands))
+            for number in transform.numbers
+        )
         self._mean, self._weights = (
             np.array(transform.mean, "f4")[used],
             np.array(transform.weights, "f4")[:, used],

@@ -75,7 +75,7 @@ class Series(Raster):
                 )
             part: Raster = image
             if len(set(dates)) == 1:
-                quiet = Progress(cancelled=progress.cancelled) if parts else progress  # say it once
+                quiet = progress.quiet() if parts else progress
                 part, dates = _one_band(image, variable, sensor, scaling, quiet), dates[:1]
                 named = not part.bands[0].nameless and not find_date(part.bands[0].name)
                 self.variable = self.variable or (part.bands[0].name if named else "")

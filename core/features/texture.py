@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..bands import Band
+from ..bands import Band, computed_from
 from ..engine import probe
 from ..grid import Window
 from ..jit import kernel
@@ -43,7 +43,7 @@ class Texture(Raster):
         endings = [""] if averaged else [f"_{angle}" for angle in angles]
         stem = "glcm" if grey.bands[0].nameless else grey.bands[0].name
         self.bands = tuple(
-            Band(f"{stem}_{name}{2 * radius + 1}{ending}", role="index")
+            Band(f"{stem}_{name}{2 * radius + 1}{ending}", role=computed_from(grey.bands))
             for ending in endings
             for name in MEASURES
         )

@@ -5,7 +5,7 @@ A footprint goes from the model into the map. It holds no classes and no band va
 
 import base64
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +14,8 @@ import numpy as np
 from ..bands import Band
 from ..grid import Grid, Window
 from ..raster import Raster, no_data
+from ..raster_file import RasterFile
+from ..warp import warp
 
 
 def pack(window: Window, at: np.ndarray) -> list[Any]:
@@ -69,3 +71,19 @@ class Footprint(Raster):
                 mask = np.unpackbits(bits, count=tile.size).reshape(tile.shape)
                 values[0][shared.within(window)][mask[shared.within(tile)] == 1] = 1
         return values
+
+
+def trained_on(class_map: RasterFile, grid: Grid | None = None) -> Callable[[Window], np.ndarray]:
+    """Return a function that tells which pixels the model behind a map was trained on."""
+    grid = grid or class_map.grid
+    footprints = [Footprint(item) for item in class_map.notes.get("training", ())]
+    placed = [(grid.overlap(item.grid), warp(item, grid)) for item in footprints]
+
+    def read(window: Window) -> np.ndarray:
+        seen = np.zeros(window.shape, bool)
+        for reach, footprint in placed:
+            if (part := reach.clip(window)).size:
+                seen[part.within(window)] |= footprint.read(part)[0] == 1
+        return seen
+
+    return read

@@ -45,9 +45,9 @@ class VectorLabels:
     has_shapes = True
 
     def __init__(self, features: Features) -> None:
-        self.name = features.name
+        self.name, self.features = features.name, features
         self._shapes = Shapes(features)
-        owners = self._shapes.feature_of_part
+        owners = self.feature_of_part = self._shapes.feature_of_part
         if not owners.size:
             raise LandfuseError(
                 f'"{self.name}" has no features with a geometry. Check its filter and its '
@@ -55,14 +55,15 @@ class VectorLabels:
             )
         self.legend, codes = read_classes(features, len(owners))
         self._code = np.array(codes, float)[owners]  # NaN where there is no class
-        self.skipped = len(codes) - len(np.unique(owners[~np.isnan(self._code)]))
+        self.classed = ~np.isnan(self._code)
+        self.skipped = len(codes) - len(np.unique(owners[self.classed]))
 
     def on(self, raster: Raster) -> Callable[[Window], Labelled]:
         runs = self._shapes.on(raster.grid)
 
         def read(window: Window) -> Labelled:
             at, run = runs.pixels(window)
-            classed = ~np.isnan(self._code[runs.part[run]])
+            classed = self.classed[runs.part[run]]
             at, run = at[classed], run[classed]
             # A sliver speaks for a pixel only where no other shape does.
             weak = runs.stand_in[run]
@@ -138,3 +139,17 @@ def class_codes(values: np.ndarray, layer: str) -> np.ndarray:
             "number for each class."
         )
     return codes.astype(int)
+
+
+def code_positions(values: np.ndarray, layer: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct codes among flat values, and each value's position: last for no data."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if 0 <= high - low < 2**16:  # as nearly always, and then nothing needs sorting
+        steps = np.fmin(values - low, high - low + 1)
+        whole = steps.astype(np.intp)
+        if low % 1 == 0 and np.array_equal(whole, steps):
+            present = np.bincount(whole)[: int(high - low) + 1] > 0
+            codes = class_codes(np.flatnonzero(present) + float(low), layer)
+            return codes, np.r_[present.cumsum() - 1, len(codes)][whole]
+    codes = class_codes(values[~np.isnan(values)], layer)
+    return codes, np.searchsorted(codes.astype(np.float32), values)

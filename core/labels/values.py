@@ -22,11 +22,15 @@ def read_classes(features: Features, parts: int) -> tuple[Legend, list[int | Non
 
     Whole numbers are kept as codes, however they were typed. Text gets 1, 2, … in sorted order.
     """
-    texts = [_as_text(value) for value in features.values]
+    texts = [as_text(value) for value in features.values]
     if all(re.fullmatch(_NUMBER, text) for text in texts if name_key(text) not in _UNKNOWN):
         texts = ["" if name_key(text) in _UNKNOWN else text for text in texts]
     spellings = Counter(filter(None, texts))
     where = f'The field "{features.field_name}" of "{features.name}"'
+    if not spellings and features.design:
+        raise LandfuseError(
+            f"{where} is still empty. Give each point of the sample its true class."
+        )
     if not spellings:
         raise LandfuseError(f"{where} has no values. Choose the field that holds the classes.")
     if garbled := [text for text in spellings if "\ufffd" in text]:
@@ -34,7 +38,7 @@ def read_classes(features: Features, parts: int) -> tuple[Legend, list[int | Non
             f'{where} has letters that cannot be read, as in "{garbled[0]}". Set the encoding under '
             "Layer Properties > Source (often windows-1252), or save the file as UTF-8."
         )
-    shown = {_as_text(value): tidy(name) for value, name in features.value_names.items()}
+    shown = {as_text(value): tidy(name) for value, name in features.value_names.items()}
     numeric = all(re.fullmatch(_NUMBER, text) for text in spellings)
     if numeric:
         codes = {text: _as_code(text, where) for text in spellings}
@@ -57,7 +61,7 @@ def read_classes(features: Features, parts: int) -> tuple[Legend, list[int | Non
     return Legend(make_classes(names), not numeric), [codes.get(text) for text in texts]
 
 
-def _as_text(value: str | float | None) -> str:
+def as_text(value: str | float | None) -> str:
     if isinstance(value, str):
         # A spreadsheet or an export writes an empty cell in these ways.
         return "" if name_key(value) in ("null", "nan", "#n/a") else tidy(value)

@@ -89,7 +89,8 @@ def clean_map(
         - 1e-6
     )
     if pixels <= 1:
-        return write_geotiffs(result, [output], progress.part(0.4, 1))
+        write_geotiffs(result, [output], progress.part(0.4, 1))
+        return
     with tempfile.TemporaryDirectory(
         prefix="landfuse-", dir=scratch, ignore_cleanup_errors=True
     ) as folder:

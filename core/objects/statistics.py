@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..bands import Band
+from ..bands import Band, computed_from
 from ..grid import Window
 from ..progress import Progress
 from ..raster import Raster
@@ -60,5 +60,5 @@ def segment_statistics(
         )
         return np.array(rows + [area, 4 * np.pi * area / perimeter**2, elongation] * shape)
 
-    bands = [Band(name, role="index") for name in names]
+    bands = [Band(name, role=computed_from(source.bands)) for name in names]
     return SegmentBands(segments, source, bands, measure, finish, scratch, progress)

@@ -4,12 +4,18 @@ import base64
 import math
 import uuid
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from osgeo import gdal, gdal_array
 
-from ..classes import LandClass
+from ..assessment.census import Census, take_census
+from ..assessment.checking import positions_of
+from ..classes import LandClass, Legend
+from ..crs import crs_name
 from ..gdal_errors import gdal_errors
+from ..progress import Progress
+from ..raster import Raster
 
 
 def png_address(channels: np.ndarray) -> str:
@@ -37,7 +43,33 @@ def image_picture(values: np.ndarray) -> str:
     return png_address((255 * np.vstack([shades, filled[None]])).astype(np.uint8))
 
 
-def scale_bar(metres: float) -> tuple[str, float]:
+def map_figure(
+    census: Census, positions: np.ndarray, classes: Sequence[LandClass]
+) -> dict[str, Any]:
+    """Return what a template needs to draw a census's preview, given as positions in `classes`."""
+    grid = census.shown
+    width, height = grid.width * grid.pixel_size[0], grid.height * grid.pixel_size[1]
+    caption = f"{crs_name(grid.crs)}, pixels of {grid.pixel_size[0]:.3g} m." if grid.crs else ""
+    return {
+        "picture": class_picture(positions, classes),
+        "classes": [{"name": item.label, "colour": item.colour} for item in classes],
+        "aspect": width / height,
+        "south_up": grid.transform[5] > 0,
+        "bar": _scale_bar(width) if grid.crs else None,
+        "caption": caption + f" The largest of {census.plots} plots is shown." * (census.plots > 1),
+    }
+
+
+def figure_of(class_map: Raster, legend: Legend, progress: Progress) -> dict[str, Any]:
+    census = take_census(class_map, progress)
+    positions = positions_of(census.preview, {code: at for at, code in enumerate(legend.codes)})
+    figure = map_figure(census, positions, legend.classes)
+    for item, code in zip(figure["classes"], legend.codes, strict=True):
+        item["area"] = census.square_metres[code] / (10_000 if class_map.grid.crs else 1)
+    return figure
+
+
+def _scale_bar(metres: float) -> tuple[str, float]:
     """Return the label of a round length near a fifth of `metres`, and its share of them."""
     power = 10.0 ** math.floor(math.log10(metres / 4))
     length = max(step * power for step in (1, 2, 5) if step * power <= metres / 3.99)

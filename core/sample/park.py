@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from osgeo import gdal, ogr
 from scipy import ndimage
 
 from ..atomic import staged_outputs
-from ..crs import spatial_reference
-from ..gdal_errors import gdal_errors
+from ..geopackage import Layer, write_layer
 from ..geotiff import GeoTiff, write_geotiffs
 from ..progress import SILENT, Progress
 from .landscape import COVERS, PIXEL, Landscape, make_landscape
@@ -44,8 +42,8 @@ def create_park(folder: Path, seed: int = 0, progress: Progress = SILENT) -> Par
         progress.check()
         progress.show(0.8)
         polygons, labelled = _training_polygons(park, rng)
-        _write_layer(stage(files.training), park, ogr.wkbPolygon, polygons)
-        _write_layer(stage(files.reference), park, ogr.wkbPoint, _reference(park, labelled, rng))
+        _write_layer(stage(files.training), park, "Polygon", polygons)
+        _write_layer(stage(files.reference), park, "Point", _reference(park, labelled, rng))
         progress.check()
     return files
 
@@ -87,18 +85,6 @@ def _reference(
     return [(f"POINT ({x} {y})", COVERS[kind]) for x, y, kind in places]
 
 
-def _write_layer(path: Path, park: Landscape, kind: int, rows: Sequence[tuple[str, str]]) -> None:
-    with (
-        gdal_errors(f'"{path.name}" could not be written', "Check that the disk has room."),
-        gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown) as dataset,
-    ):
-        about = "DESCRIPTION=Synthetic labels that Landfuse generated. Not a real place."
-        layer = dataset.CreateLayer(path.stem, spatial_reference(park.grid.crs), kind, [about])
-        layer.CreateField(ogr.FieldDefn(CLASS_FIELD, ogr.OFTString))
-        layer.StartTransaction()
-        for wkt, name in rows:
-            feature = ogr.Feature(layer.GetLayerDefn())
-            feature.SetGeometry(ogr.CreateGeometryFromWkt(wkt))
-            feature[CLASS_FIELD] = name
-            layer.CreateFeature(feature)
-        layer.CommitTransaction()
+def _write_layer(path: Path, park: Landscape, shape: str, rows: Sequence[tuple[str, str]]) -> None:
+    about = "Synthetic labels that Landfuse generated. Not a real place."
+    write_layer(path, Layer(shape, park.grid.crs, {CLASS_FIELD: str}, rows, about))

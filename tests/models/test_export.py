@@ -13,6 +13,7 @@ from landfuse.core.progress import SILENT
 from landfuse.models.forest import FittedForest, Forest
 from landfuse.models.forest_kernel import read_trees
 from landfuse.models.graph import Graph
+from landfuse.models.linear_discriminant import LinearDiscriminant
 from landfuse.models.maximum_likelihood import MaximumLikelihood
 from landfuse.models.svm import Svm
 
@@ -80,8 +81,9 @@ class TestAgreement:
         clear = np.abs(wins[:, 0]) > 0.01 if classes == 2 else wins.max(axis=1) > classes - 1.5
         np.testing.assert_array_equal(found.argmax(axis=1)[clear], votes[clear])
 
-    def test_maximum_likelihood(self, classes, gaps):
-        fitted, _, run = exported(MaximumLikelihood(), classes, gaps)
+    @pytest.mark.parametrize("learner", [MaximumLikelihood(), LinearDiscriminant()])
+    def test_discriminants(self, classes, gaps, learner):
+        fitted, _, run = exported(learner, classes, gaps)
         rows = unseen(classes)
         np.testing.assert_allclose(
             run(rows), fitted.estimator.predict_proba(fitted.scaling(rows)), atol=1e-4

@@ -16,7 +16,14 @@ def test_polygons_stay_whole_and_every_fold_leaves_every_class_to_train_on(drawn
     code, size, x, y = np.array(drawn).T
     patch = np.repeat(np.arange(len(drawn)), size)
     place = np.c_[x[patch], y[patch]] + np.random.default_rng(0).random((len(patch), 2))
-    pixels = Pixels(np.zeros((len(patch), 1)), code[patch], patch, place, np.arange(len(patch)))
+    pixels = Pixels(
+        np.zeros((len(patch), 1)),
+        code[patch],
+        patch,
+        place,
+        np.arange(len(patch)),
+        np.zeros((len(patch), 0, 1)),
+    )
     legend = Legend(make_classes(dict.fromkeys(code.tolist(), "")))
     samples = Samples(pixels, legend, np.ones(len(legend.codes)), 500**2, [])
     folds = spatial_folds(samples)
