@@ -17,6 +17,7 @@ from .focal_statistics import FocalStatistics
 from .harmonics import Harmonics
 from .land_cover_change import LandCoverChange
 from .lidar_to_raster import LidarToRaster
+from .map_land_cover import MapLandCover
 from .reduce_dimensions import ReduceDimensions
 from .sample_park import SamplePark
 from .segment import Segment
@@ -29,12 +30,15 @@ from .train_forest import TrainForest
 from .train_maximum_likelihood import TrainMaximumLikelihood
 from .train_svm import TrainSvm
 from .train_unet import TrainUnet
+from .training_layer import TrainingLayer
 from .validation_sample import ValidationSample
 from .waveform_to_raster import WaveformToRaster
 
 TOOLS = (
     CheckSetup,
     SamplePark,
+    TrainingLayer,
+    MapLandCover,
     LidarToRaster,
     ClassifyGround,
     WaveformToRaster,

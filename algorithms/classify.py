@@ -13,6 +13,15 @@ def novelty_output() -> p.Parameter:
     return p.raster_output("NOVELTY", "Unfamiliar ground", about, True)
 
 
+def scale_check() -> p.Parameter:
+    return p.switch(
+        "CHECK_SCALE",
+        "Refuse bands that are on another scale than in training",
+        "Such as values from 0 to 10000 for a model trained on 0 to 1.",
+        True,
+    )
+
+
 class Classify(Tool):
     ID, TITLE, GROUP = "classify", "Classify", MAP
     TAGS = ("predict", "apply", "onnx", "probability", "entropy")
@@ -53,12 +62,7 @@ class Classify(Tool):
                     0,
                     1,
                 ),
-                p.switch(
-                    "CHECK_SCALE",
-                    "Refuse bands that are on another scale than in training",
-                    "Such as values from 0 to 10000 for a model trained on 0 to 1.",
-                    True,
-                ),
+                scale_check(),
             ),
             p.raster_output("OUTPUT", "Land-cover map", "Class codes, with names and colours."),
             p.raster_output("PROBABILITIES", "Probabilities", "One band for each class.", True),

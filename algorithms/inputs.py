@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
     QgsExpressionContext,
+    QgsGeometry,
     QgsMapLayer,
     QgsPointCloudLayer,
     QgsProcessingAlgorithm,
@@ -20,7 +21,7 @@ from qgis.core import (
 
 from ..core.errors import LandfuseError
 from ..core.progress import Progress
-from ..core.sources import CloudSource, RasterSource
+from ..core.sources import CloudSource, Features, RasterSource
 from .layers import VectorSource, cloud_source, raster_source, wkt
 from .parameters import Parameter
 
@@ -41,6 +42,7 @@ class Inputs:
         self._tool, self._context = tool, context
         self._parameters = {name: _evaluated(value, context) for name, value in parameters.items()}
         self.scratch = Path(QgsProcessingUtils.tempFolder(context))
+        self.project_crs = wkt(context.project().crs()) if context.project() else ""
         self._read: list[Path] = []
         self._note_workflow_inputs()
         self._values = {item.name(): self._resolve(item) for item in tool.parameterDefinitions()}
@@ -59,20 +61,23 @@ class Inputs:
         return self._values[name]
 
     def raster(self, name: str) -> "RasterFile":
-        return self._open(self[name])
+        return self.open(self[name])
 
     def optional_raster(self, name: str) -> "RasterFile | None":
-        return self[name] and self._open(self[name])
+        return self[name] and self.open(self[name])
 
     def rasters(self, name: str) -> "list[RasterFile]":
-        return [self._open(source) for source in self[name] or ()]
+        return [self.open(source) for source in self[name] or ()]
 
     def shapes(self, name: str, progress: Progress) -> "Shapes | None":
         from ..core.labels.shapes import Shapes
 
-        return self[name] and Shapes(self[name].read(None, progress))
+        value = self[name]
+        return value and Shapes(
+            value.read(None, progress) if isinstance(value, VectorSource) else value
+        )
 
-    def _open(self, source: RasterSource) -> "RasterFile":
+    def open(self, source: RasterSource) -> "RasterFile":
         from ..core.raster_file import RasterFile
 
         raster = RasterFile(source)
@@ -125,6 +130,11 @@ class Inputs:
                         f'QGIS knows no coordinate system "{value}". Give one such as EPSG:2154.'
                     )
                 return crs
+            case "extent":
+                area = QgsGeometry.fromRect(tool.parameterAsExtent(*at)).densifyByCount(8)
+                return Features(
+                    item.description(), wkt(tool.parameterAsExtentCrs(*at)), [bytes(area.asWkb())]
+                )
             case "enum":
                 return (tool.parameterAsEnums if item.allowMultiple() else tool.parameterAsEnum)(
                     *at

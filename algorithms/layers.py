@@ -67,9 +67,12 @@ class VectorSource:
             for at in range(len(self._fields))
         ]
 
+    def has(self, field: str) -> bool:
+        return self._fields.lookupField(field) >= 0
+
     def read(self, field: str | None, progress: Progress) -> Features:
         """Return the geometries, and the values of `field` unless that is None."""
-        if field == "" and self._fields.lookupField("lf_stratum") >= 0:
+        if field == "" and self.has("lf_stratum"):
             field = "class"  # a validation sample's
         at = self._fields.lookupField(field) if field else -1
         if field is not None and at < 0:

@@ -81,8 +81,14 @@ def crs(name: str, label: str, about: str) -> Parameter:
     return _helped(core.QgsProcessingParameterCrs(name, label, optional=True), about)
 
 
-def text(name: str, label: str, about: str, lines: bool = False) -> Parameter:
-    return _helped(core.QgsProcessingParameterString(name, label, None, lines, True), about)
+def text(
+    name: str, label: str, about: str, lines: bool = False, optional: bool = True
+) -> Parameter:
+    return _helped(core.QgsProcessingParameterString(name, label, None, lines, optional), about)
+
+
+def extent(name: str, label: str, about: str) -> Parameter:
+    return _helped(core.QgsProcessingParameterExtent(name, label, optional=True), about)
 
 
 def switch(name: str, label: str, about: str, default: bool = False) -> Parameter:
@@ -144,9 +150,11 @@ def reflectance() -> list[Parameter]:
     ]
 
 
-def raster_output(name: str, label: str, about: str, optional: bool = False) -> Parameter:
+def raster_output(
+    name: str, label: str, about: str, optional: bool = False, by_default: bool = False
+) -> Parameter:
     destination = core.QgsProcessingParameterRasterDestination(
-        name, label, None, optional, not optional
+        name, label, None, optional, by_default or not optional
     )
     return _helped(destination, about)
 

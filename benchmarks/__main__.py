@@ -9,7 +9,7 @@ from qgis.core import Qgis, QgsApplication
 
 from .. import classFactory
 from ..core.engine import thread_count
-from . import accuracy, advice, bands, classifiers, features, lidar, small, unet
+from . import accuracy, advice, automatic, bands, classifiers, features, lidar, small, unet
 from .timing import Bench
 
 BENCHMARKS = {
@@ -28,6 +28,7 @@ BENCHMARKS = {
     "unet": unet.prediction,
     "small": small.every_tool,
     "accuracy": accuracy.public_data,
+    "automatic": automatic.public_data,
     "calibration": advice.calibration,
     "suggestions": advice.suggestions,
     "dubai": unet.dubai,

@@ -109,7 +109,7 @@ def _pixels(points: Path, raster: Path) -> np.ndarray:
     ].astype(int)
 
 
-def _planting(bench: Bench, data: Public, seed: int) -> tuple[int, int, int, int]:
+def _planting(bench: Bench, data: Public, seed: int) -> list[np.integer]:
     """Cut the labels into shapes of 3 × 3 pixels, and give a tenth of them another class."""
     truth, grid = scenes.read(data.folder / "split/train.tif"), opened(data.stack).grid
     rng, shapes = np.random.default_rng(seed), []
@@ -133,4 +133,4 @@ def _planting(bench: Bench, data: Public, seed: int) -> tuple[int, int, int, int
         **{"SUSPECTS": suspects, "OUTPUT": bench.work / "places.gpkg"},
     )
     flagged = [np.abs(shapes - at).sum(axis=1).argmin() for at in _pixels(suspects, data.stack)]
-    return wrong.sum(), wrong[flagged].sum(), (~wrong)[flagged].sum(), (~wrong).sum()
+    return [wrong.sum(), wrong[flagged].sum(), (~wrong)[flagged].sum(), (~wrong).sum()]

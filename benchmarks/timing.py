@@ -1,5 +1,6 @@
 """Timing a tool as the toolbox runs it, and printing it beside its peers."""
 
+import json
 import subprocess
 import sys
 import time
@@ -22,6 +23,13 @@ def tool(name: str, **parameters: Any) -> dict[str, Any]:
     algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"landfuse:{name}")
     plain = {key: _plain(value) for key, value in parameters.items()}
     return algorithm.run(plain, QgsProcessingContext(), QgsProcessingFeedback(False), {}, False)[0]
+
+
+def figures(bench: Bench, name: str, **parameters: Any) -> dict[str, Any]:
+    """Run a tool that writes a report, and return the report's JSON."""
+    data = bench.work / "report.json"
+    tool(name, OUTPUT=bench.work / "report.html", OUTPUT_JSON=data, **parameters)
+    return json.loads(data.read_text(encoding="utf-8"))
 
 
 def _plain(value: Any) -> Any:

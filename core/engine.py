@@ -104,7 +104,7 @@ def probe(raster: Raster, progress: Progress) -> np.ndarray:
         values = raster.read(window).reshape(len(raster.bands), -1)
         return values[:, (np.abs(values) > 0).any(axis=0)]
 
-    found = np.hstack(run_all(filled, probe_windows(raster.grid), progress.aside()))
+    found = np.hstack(run_all(filled, probe_windows(raster.grid, raster.plots), progress.aside()))
     if found.size:
         return found
     # The data lie between the probes, as in a strip along a river.

@@ -115,5 +115,12 @@ def _create(path: Path, raster: Raster, output: GeoTiff) -> gdal.Dataset:
         dataset.GetRasterBand(number).SetNoDataValue(float(no_data))
     if output.legend:
         write_legend(dataset.GetRasterBand(1), output.legend)
-    write_notes(dataset, {**output.notes, **(legend_notes(output.legend) if output.legend else {})})
+    notes = {**output.notes, **(legend_notes(output.legend) if output.legend else {})}
+    notes.pop("plots", None)
+    if raster.plots:
+        notes["plots"] = {
+            "grid": [grid.width, grid.height, *grid.transform],
+            "windows": raster.plots,
+        }
+    write_notes(dataset, notes)
     return dataset

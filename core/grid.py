@@ -132,6 +132,10 @@ class Grid:
         )
         return cols, rows
 
+    def place_of(self, other: "Grid") -> Window:
+        """Return the window round `other`, which may reach beyond this grid."""
+        return Window.around(*self.to_pixel(other.to_map(*other.mesh(16)), other.crs))
+
     def overlap(self, other: "Grid") -> Window:
         """Return the window of this grid that `other` reaches."""
         # Each is tried in the other's CRS, as a whole continent may not convert to a local one.

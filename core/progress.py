@@ -33,8 +33,8 @@ class Progress:
         return replace(self, show=_ignore)
 
     def quiet(self) -> "Progress":
-        """The same, for a step whose messages have been shown before or would say nothing."""
-        return replace(self, show=_ignore, info=_ignore, warn=_ignore)
+        """Return the progress of a step whose messages have been shown before, or would say nothing."""
+        return replace(self, info=_ignore, warn=_ignore)
 
 
 SILENT = Progress()

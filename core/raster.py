@@ -80,13 +80,29 @@ class ArrayRaster(Raster):
         return self._values[:, *window.within(self.grid.window)].astype(np.float32)
 
 
+class Blank(Raster):
+    """A grid with a name, and no bands."""
+
+    bands = ()
+
+    def __init__(self, name: str, grid: Grid) -> None:
+        self.name, self.grid = name, grid
+
+    def compute(self, window: Window) -> np.ndarray:
+        return no_data(0, window)
+
+
 def no_data(bands: int, window: Window) -> np.ndarray:
     return np.full((bands, *window.shape), np.nan, np.float32)
 
 
-def probe_windows(grid: Grid) -> list[Window]:
+def probe_windows(grid: Grid, plots: Sequence[Window] = ()) -> list[Window]:
     """Return up to 25 small windows, spread evenly, that show what a raster's values are like."""
     size = 64
+    if plots:
+        middles = (Window(p.row + p.height // 2, p.col + p.width // 2, 0, 0) for p in plots)
+        windows = [middle.grow(size // 2).clip(p) for middle, p in zip(middles, plots, strict=True)]
+        return windows[:: -(-len(plots) // 25)]
     rows, cols = (
         range(0, length, size)
         if length <= 5 * size

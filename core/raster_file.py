@@ -43,6 +43,7 @@ class RasterFile(Raster):
             self._numbers = [n for n in numbers if n != self._alpha]
             self.bands = read_bands(dataset, self._numbers)
             self.legend, self.notes = read_legend(dataset), read_notes(dataset)
+            self.plots = self._stored_plots()
             self._learn_no_data({n: dataset.GetRasterBand(n) for n in self._numbers})
         # Windows cannot replace a file that is held open.
         self._local = PerThread()
@@ -81,6 +82,17 @@ class RasterFile(Raster):
         if hidden.any():
             np.copyto(values, np.nan, where=hidden)
         return values
+
+    def _stored_plots(self) -> list[Window]:
+        """Return the plots that Landfuse wrote, unless the file has since been put on another grid."""
+        stored, grid = self.notes.get("plots"), self.grid
+        if not isinstance(stored, dict) or stored.get("grid") != [
+            grid.width,
+            grid.height,
+            *grid.transform,
+        ]:
+            return []
+        return [Window(*window) for window in stored["windows"]]
 
     def _clean(self, band: np.ndarray, number: int) -> None:
         for low, high in self._no_data[number]:

@@ -61,7 +61,7 @@ def stack(
     shapes = boundary and Shapes(boundary)
     if shapes:
         grid = _cropped(grid, shapes, reference.name)
-    named = _names(rasters)
+    named = layer_names(rasters)
     stacked = Stack([warp(raster, grid, nearest) for raster in rasters], named)
     chosen = stacked.select(choose_bands(named, bands, "these layers"))
     return Masked(chosen, shapes.on(grid).mask) if shapes else chosen
@@ -77,7 +77,7 @@ def _cropped(grid: Grid, boundary: Shapes, owner: str) -> Grid:
     return grid.crop(window)
 
 
-def _names(rasters: Sequence[Raster]) -> tuple[Band, ...]:
+def layer_names(rasters: Sequence[Raster]) -> tuple[Band, ...]:
     """Name a band after its layer where it has only a number, or shares its name with another layer's.
 
     Merely numbering them would make a name depend on the order of the layers.

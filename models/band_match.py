@@ -1,5 +1,6 @@
 """Finding a model's bands in a raster, and checking that their values are on the model's scale."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -73,8 +74,10 @@ def off_scale(trained: Sequence[TrainedBand], values: np.ndarray) -> str:
     faint, compared = [], 0
     for band, row in zip(trained, values, strict=True):
         known = row[~np.isnan(row)]
-        # Heights are always metres: a taller forest is no change of scale.
-        if band.name == "height":
+        # These are always metres, shares or counts: a taller forest is no change of scale.
+        if re.match(
+            "(height|canopy|cover|slope|density|returns|void)(_|$)|layer_[0-9.]+_", band.name
+        ):
             continue
         if not known.size or None in (band.minimum, band.low, band.median, band.maximum):
             continue

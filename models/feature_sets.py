@@ -70,7 +70,7 @@ def compare_sets(
         some, answers = samples.of_bands(chosen), []
         for repeat, fold in enumerate(splits):
             done = (number * repeats + repeat) * step
-            _, learners = learner.choose(some, fold, progress.quiet())
+            _, learners = learner.choose(some, fold, progress.aside().quiet())
             part = progress.part(done, done + step)
             answers.append(
                 held_out_scores(some, fold, learners, seed + repeat, part).argmax(axis=1)

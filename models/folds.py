@@ -12,6 +12,7 @@ BY_BLOCK, BY_PATCH = "by block", "by polygon"
 WITHIN_PLACE, NOT_VALIDATED = "within one place", "not validated"
 _BLOCKS = 25  # over the labelled area
 _LOPSIDED = 0.9  # with more of a class than this in one group, too little is left to train on
+_MOST_IN_A_FOLD = 0.75  # of a class, where blocks are shared
 _FEWEST_TO_CUT = 10  # pixels
 
 
@@ -49,6 +50,31 @@ def spatial_folds(samples: Samples, seed: int = 0) -> Folds:
         totals += loads
         fold[members] = fold_of_group[group]
     return Folds(fold, held_out)
+
+
+def shared_folds(samples: Samples) -> Folds:
+    """Hold each block out with all its classes, as a method that sees a pixel's neighbours needs.
+
+    Otherwise it would learn that the surroundings of a held-out shrub mean forest. A class that lies
+    in too few blocks keeps the folds that `spatial_folds` gives it.
+    """
+    own, classes, place = spatial_folds(samples), samples.classes, samples.pixels.place
+    sizes, side = np.bincount(classes), math.sqrt(samples.area / _BLOCKS) or 1.0
+    patch = np.unique(samples.pixels.patch, return_inverse=True)[1]
+    counts = np.bincount(patch)
+    middles = np.column_stack([np.bincount(patch, axis) / counts for axis in place.T])
+    # A polygon stays whole, unless it holds most of its class and so cannot be held out whole.
+    whole = counts[patch] <= _MOST_IN_A_FOLD * sizes[classes]
+    cells = np.floor((np.where(whole[:, None], middles[patch], place) - place.min(axis=0)) / side)
+    block = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+    shares = np.zeros((block.max() + 1, len(sizes)))
+    np.add.at(shares, (block, classes), 1 / sizes[classes])
+    loads, fold_of_block = np.zeros((FOLDS, len(sizes))), np.empty(len(shares), int)
+    for largest in np.argsort(-shares.max(axis=1), kind="stable"):
+        fold_of_block[largest] = best = np.lexsort((loads.sum(axis=1), loads @ shares[largest]))[0]
+        loads[best] += shares[largest]
+    spread = (loads.max(axis=0) <= _MOST_IN_A_FOLD)[classes] & (own.fold >= 0)
+    return Folds(np.where(spread, fold_of_block[block], own.fold), own.held_out)
 
 
 def _groups(patches: np.ndarray, place: np.ndarray, side: float) -> tuple[str, np.ndarray]:

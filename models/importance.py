@@ -33,7 +33,7 @@ def measure_importance(
     """Return the report's JSON. Only the `left_out` most important bands are left out in turn."""
     fold = spatial_folds(samples).fold
     scored, count = require_folds(fold), len(bands)
-    _, learners = learner.choose(samples, fold, progress.quiet())
+    _, learners = learner.choose(samples, fold, progress.aside().quiet())
     answers, lost, gini = _permute(samples, fold, learners, seed, progress.part(0, 0.25))
     whole = held_out_matrix(samples, answers, scored)
     sizes = np.bincount(samples.classes[scored], minlength=len(samples.legend.classes))

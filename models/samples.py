@@ -63,6 +63,9 @@ class Samples:
         """How many labelled pixels each sampled one stands for."""
         return (self.labelled / np.bincount(self.classes))[self.classes]
 
+    def of_rows(self, rows: np.ndarray) -> "Samples":
+        return replace(self, pixels=self.pixels.take(rows))
+
     def of_bands(self, positions: Sequence[int]) -> "Samples":
         values, around = self.pixels.values[:, positions], self.pixels.around[..., positions]
         return replace(self, pixels=replace(self.pixels, values=values, around=around))

@@ -42,9 +42,10 @@ class Trained:
 
     learner: Learner
     fitted: Fitted
-    samples: Samples
-    folds: Folds
+    samples: Samples  # that it was fitted to
     raw: Calibration
+    scored: Samples  # that were held out in turn
+    folds: Folds
     logs: np.ndarray  # (pixel, class), held out, as `raw.logs` gives them
     answers: np.ndarray  # the held-out class of each pixel
 
@@ -71,7 +72,9 @@ def train(
 
     fitted, scores = run_all(job, [True, False], progress.aside())
     raw = Calibration(learner.floor, np.zeros(len(samples.legend.classes)))
-    trained = Trained(learner, fitted, samples, folds, raw, raw.logs(scores), scores.argmax(axis=1))
+    trained = Trained(
+        learner, fitted, samples, raw, samples, folds, raw.logs(scores), scores.argmax(axis=1)
+    )
     proto, info = export(trained, scenes, {"pixels_per_class": cap, "seed": seed}, progress)
     with staged_outputs() as stage:
         save_model(proto, info, stage(path))
@@ -87,10 +90,13 @@ def export(
     trained: Trained, scenes: Sequence[Raster], more: dict[str, Any], progress: Progress
 ) -> tuple[onnx.ModelProto, ModelInfo]:
     """Return the calibrated graph, checked against the estimator, and its description."""
-    samples, fold, grid = trained.samples, trained.folds.fold, scenes[0].grid
-    calibration, errors = calibrate(
-        trained.raw, trained.logs, samples.classes, samples.weights, fold
+    samples, scored, fold, grid = (
+        trained.samples,
+        trained.scored,
+        trained.folds.fold,
+        scenes[0].grid,
     )
+    calibration, errors = calibrate(trained.raw, trained.logs, scored.classes, scored.weights, fold)
     settings = trained.learner.settings | more
     info = ModelInfo(
         trained.learner.title,
@@ -98,9 +104,9 @@ def export(
         samples.legend,
         grid.pixel_size if grid.crs else None,
         settings={name: value for name, value in settings.items() if value is not None},
-        validation=_validation(samples, trained.folds, trained.answers) | {"calibration": errors},
+        validation=_validation(trained) | {"calibration": errors},
         footprints=samples.footprints,
-        familiar=Familiar.fit(samples, fold).stored(),
+        familiar=Familiar.fit(scored, fold).stored(),
     )
     graph = Graph()
     trained.fitted.export(graph)
@@ -153,8 +159,11 @@ def trained_bands(
     return describe_bands(scenes[0].bands, np.hstack([samples.pixels.values.T, *values]))
 
 
-def _validation(samples: Samples, folds: Folds, predicted: np.ndarray) -> dict[str, Any]:
-    summary = held_out_matrix(samples, predicted, folds.fold >= 0).summary(samples.legend.classes)
+def _validation(trained: Trained) -> dict[str, Any]:
+    samples, folds = trained.samples, trained.folds
+    summary = held_out_matrix(trained.scored, trained.answers, folds.fold >= 0).summary(
+        samples.legend.classes
+    )
     summary["design"] = _DESIGN
     used = np.bincount(samples.classes)
     for at, item in enumerate(summary["classes"]):

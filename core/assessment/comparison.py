@@ -17,7 +17,7 @@ from ..progress import Progress
 from ..raster import Raster
 from ..raster_file import RasterFile
 from .change import Transitions, transitions
-from .checking import pair_up, positions_of
+from .checking import examine, pair_up, positions_of
 from .design import FROM_LAYER, NoIntervals, Strata, as_sample
 from .matrix import ErrorMatrix
 from .mcnemar import blocks, chi_squared, mcnemar, mcnemar_by_blocks
@@ -70,12 +70,17 @@ def compare_maps(
     else:
         units, test = int(np.count_nonzero(weight)), mcnemar(leads)
     statistic, p_value = test
-    maps = []
-    for source, pairing, only in zip(
-        (first, second), pairings, (only_first, only_second), strict=True
+    maps: list[dict[str, Any]] = []
+    for source, side, pairing, only in zip(
+        (first, second), sides, pairings, (only_first, only_second), strict=True
     ):
-        scores = ErrorMatrix(pairing.counts).summary(pairing.matched.classes)
-        scores["overall_accuracy"] = float(weight @ (both + only) / (weight @ pixels))
+        matrix, classes = ErrorMatrix(pairing.counts), pairing.matched.classes
+        if unit == "sample points":
+            seen = trained_on(source, side.grid)
+            found = examine(side, reference, pairing.matched, seen, None, 0, True, progress.aside())
+            rows, area = np.vstack(found.units), np.array([pairs.areas.sum()])
+            matrix = as_sample(FROM_LAYER, Strata.of(reference), rows, area).matrix(len(classes))
+        scores = matrix.summary(classes) | {"matrix": pairing.counts.tolist()}
         maps.append({"name": source.name, "right_alone": int(only.sum()), **scores})
     if maps[0]["name"] == maps[1]["name"]:
         for item, which in zip(maps, ("first", "second"), strict=True):

@@ -13,7 +13,7 @@ from ..raster import Raster
 from .series import Series
 
 NAMES = ("mean", "max", "sd", "amplitude", "phase", "trend", "median")
-_FEWEST = 5  # clear dates for a wave of four numbers
+FEWEST_DATES = 5  # clear dates for a wave of four numbers
 _SINGULAR = 1e-5  # under this, the clear dates bunch in one season and cannot tell wave from trend
 
 
@@ -28,10 +28,10 @@ class Harmonics(Raster):
     """`NAMES`, then with `brightest` the picture's red, green and blue from 0 to 255."""
 
     def __init__(self, series: Series, brightest: float | None = None) -> None:
-        if len(set(series.dates)) < _FEWEST:
+        if len(set(series.dates)) < FEWEST_DATES:
             raise LandfuseError(
-                f"A yearly wave needs at least {_FEWEST} dates, and there are {len(set(series.dates))}. "
-                "Add images from round the year."
+                f"A yearly wave needs at least {FEWEST_DATES} dates, and there are "
+                f"{len(set(series.dates))}. Add images from round the year."
             )
         self.name, self.grid, self.sources = series.name, series.grid, [series]
         self._brightest = brightest
@@ -61,7 +61,9 @@ class Harmonics(Raster):
         filled, count = np.where(clear, values, 0).astype(float), clear.sum(axis=0)
         products = (self._terms[:, None] * self._terms).reshape(16, -1)
         normal = (clear.T @ products.T).reshape(-1, 4, 4)
-        sound = (count >= _FEWEST) & (np.linalg.det(normal) > _SINGULAR * count.astype(float) ** 4)
+        sound = (count >= FEWEST_DATES) & (
+            np.linalg.det(normal) > _SINGULAR * count.astype(float) ** 4
+        )
         fitted = np.full((len(count), 4), np.nan)
         fitted[sound] = np.linalg.solve(normal[sound], (filled.T @ self._terms.T)[sound, :, None])[
             ..., 0

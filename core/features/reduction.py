@@ -1,9 +1,10 @@
 """Principal components and the minimum noise fraction, fitted in one pass over any number of scenes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,22 +42,25 @@ class Transform:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
 
     @classmethod
+    def restored(cls, stored: Mapping[str, Any]) -> "Transform":
+        transform = cls(**stored)
+        shape = np.array([*transform.weights, transform.mean], float).shape
+        if shape != (len(transform.numbers) + 1, len(transform.wanted)):
+            raise ValueError("the weights do not fit the bands")
+        return transform
+
+    @classmethod
     def load(cls, path: Path) -> "Transform":
         try:
             stored = json.loads(path.read_bytes())
-            version, transform = stored.pop("format_version"), cls(**stored)
-            shape = np.array([*transform.weights, transform.mean], float).shape
-            if version != FORMAT_VERSION or shape != (
-                len(transform.numbers) + 1,
-                len(transform.wanted),
-            ):
+            if stored.pop("format_version") != FORMAT_VERSION:
                 raise ValueError
+            return cls.restored(stored)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise LandfuseError(
                 f'"{path.name}" is not a transform that this version of "Reduce dimensions" saved. '
                 "Choose one that is, or none."
             ) from None
-        return transform
 
 
 @dataclass(frozen=True)

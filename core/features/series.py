@@ -41,7 +41,7 @@ def find_date(text: str) -> datetime.date | None:
     return None
 
 
-def _dates(raster: RasterFile) -> list[datetime.date | None]:
+def band_dates(raster: RasterFile) -> list[datetime.date | None]:
     """Return a date for each band: its own, or else the file's."""
     of_file = find_date(raster.name) or find_date(
         Path(raster.files[0]).name if raster.files else ""
@@ -67,7 +67,7 @@ class Series(Raster):
         parts: list[Raster] = []
         for image in images:
             require_overlap(image, self.grid, self.name)
-            dates = _dates(image)
+            dates = band_dates(image)
             if None in dates:
                 raise LandfuseError(
                     f'"{image.name}" has no date for "{image.bands[dates.index(None)].name}". Put one, '
@@ -95,7 +95,7 @@ class Series(Raster):
             [warp(mask, self.grid, nearest=True) for mask in masks],
             [b for m in masks for b in m.bands],
         )
-        dates = [date for mask in masks for date in _dates(mask)]
+        dates = [date for mask in masks for date in band_dates(mask)]
         if len(dates) == len(self.dates) and (dates == self.dates or not any(dates)):
             return joined
         if missing := [date for date in self.dates if date not in dates]:

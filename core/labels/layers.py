@@ -9,7 +9,7 @@ import numpy as np
 from ..bands import name_key
 from ..classes import MAX_CLASSES, MAX_CODE, LandClass, Legend
 from ..errors import LandfuseError
-from ..grid import Window
+from ..grid import Grid, Window
 from ..raster import Raster
 from ..raster_file import RasterFile
 from ..sources import Features
@@ -38,6 +38,10 @@ class Labels(Protocol):
         """Return a function that reads the labels in a window of this raster's grid."""
         ...
 
+    def reach(self, grid: Grid) -> Window:
+        """Return the window of a grid that holds every label on it."""
+        ...
+
 
 class VectorLabels:
     """Polygons, lines or points with a class field."""
@@ -57,6 +61,9 @@ class VectorLabels:
         self._code = np.array(codes, float)[owners]  # NaN where there is no class
         self.classed = ~np.isnan(self._code)
         self.skipped = len(codes) - len(np.unique(owners[self.classed]))
+
+    def reach(self, grid: Grid) -> Window:
+        return self._shapes.on(grid).window
 
     def on(self, raster: Raster) -> Callable[[Window], Labelled]:
         runs = self._shapes.on(raster.grid)
@@ -90,6 +97,9 @@ class RasterLabels:
         require_one_band(raster)
         self.name, self.legend = raster.name, raster.legend
         self._raster, self._unlabelled = raster, np.nan if unlabelled is None else unlabelled
+
+    def reach(self, grid: Grid) -> Window:
+        return grid.overlap(self._raster.grid)
 
     def on(self, raster: Raster) -> Callable[[Window], Labelled]:
         require_overlap(self._raster, raster.grid, raster.name)

@@ -8,7 +8,7 @@ import numpy as np
 from ..bands import name_key
 from ..classes import Legend, make_classes
 from ..errors import LandfuseError, listed
-from ..grid import Window
+from ..grid import Grid, Window
 from ..raster import Raster
 from .layers import Labelled, Labels
 
@@ -30,6 +30,9 @@ class OneClass:
         names = {item.code: item.label, self._rest: f"Not {item.label}"}
         classes = make_classes(names, {item.code: item.colour, self._rest: "#e3e1da"})
         self.legend = Legend(classes, known.numbered_by_name, self._rest)
+
+    def reach(self, grid: Grid) -> Window:
+        return self._labels.reach(grid)
 
     def on(self, raster: Raster) -> Callable[[Window], Labelled]:
         read = self._labels.on(raster)

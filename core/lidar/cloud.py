@@ -27,7 +27,7 @@ class Cloud:
 
     def __init__(self, source: CloudSource) -> None:
         path = self.path = source.path
-        self.name = path.name
+        self.name, self.source = path.name, source
         if not path.is_file():
             raise LandfuseError(f'There is no file "{path}". Choose a LAS or LAZ file.')
         with self._reading(), path.open("rb") as file:

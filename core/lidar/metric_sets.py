@@ -33,4 +33,5 @@ SETS = {
     "intensity statistics": ("Intensity statistics", _of("intensity", MOMENTS + L_MOMENTS)),
     "intensity percentiles": ("Intensity percentiles", _of("intensity", PERCENTILES)),
     "ratios": ("Return ratios", RATIOS),
+    "void": ("Voids in the survey, such as water", ("void",)),
 }

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from ..errors import LandfuseError
 from ..progress import Progress
 from ..raster import Raster
+from ..remembered import Remembered
 from ..stack import Stack
 from .cells import Cells
 from .decode import COLOURS, Extras, colours_in
@@ -13,6 +14,7 @@ from .metric_sets import SETS
 from .metrics import Settings, metrics
 from .relief import Relief
 from .survey import Request, surveyed
+from .voids import Voids
 
 
 @contextmanager
@@ -39,10 +41,12 @@ def lidar_bands(
         if not names:
             raise LandfuseError(f"The points in {survey.name} have no colour. Choose other bands.")
         names += elevations
+        cells = Cells(survey, colours, "canopy" in sets)
         parts: list[Raster] = [
-            Cells(survey, colours, "canopy" in sets),
+            Remembered(cells) if "void" in sets else cells,
             Relief(survey, "relief" in sets),
         ]
+        parts += [Voids(survey, parts[0])] if "void" in sets else []
         simple = {band.name for part in parts for band in part.bands}
         if others := [name for name in names if name not in simple]:
             parts.append(metrics(survey, others, settings))

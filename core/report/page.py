@@ -16,7 +16,7 @@ def _percent(value: float | None) -> str:
 
 
 def _points(value: float, decimals: int = 1) -> str:
-    return f"{100 * value:.{decimals}f}"
+    return f"{100 * value:z.{decimals}f}"
 
 
 def _score(value: float | None, decimals: int = 3) -> str:
@@ -24,7 +24,7 @@ def _score(value: float | None, decimals: int = 3) -> str:
 
 
 def _p_value(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+    return ("p < 0.001" if value < 0.001 else f"p = {value:.3f}").replace(" ", "\xa0")
 
 
 def _hectares(value: float, total: float) -> str:

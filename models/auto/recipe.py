@@ -1,0 +1,174 @@
+"""How a model's bands are made from raw inputs, as plain data that the model file carries."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ...core.bands import Band, distinct
+from ...core.features.expression import Expression
+from ...core.features.focal import Focal
+from ...core.features.index_table import INDICES
+from ...core.features.indices import Formulas
+from ...core.features.reduction import Components, Keep, Transform, fit
+from ...core.lidar.metric_sets import SETS
+from ...core.progress import Progress
+from ...core.raster import Raster
+from ...core.remembered import Remembered
+from ...core.stack import Stack
+from ..band_match import match_bands
+
+PLAIN, MORE, WINDOWS = FEATURE_SETS = ("plain", "more", "windows")
+_MOST_BANDS, _COMPONENTS = 30, 20
+_MOST_WINDOWED = 16
+_GREENNESS = ("ndvi", "exg")
+_OTHER_INDICES = ("ndre", "ndwi", "mndwi", "ndmi", "nbr", "grvi", "exg")
+_LIDAR = ["height", "intensity", "returns"]
+_COLOURS = [f"point_{name}" for name in ("red", "green", "blue", "nir")]
+_WITHOUT_IMAGE = [*_COLOURS, "void"]  # or else water, which has no returns, would not be mapped
+_MORE_LIDAR = [
+    *("height_mean", "height_sd", "height_p01", "intensity_sd", "intensity_p01", "intensity_p95"),
+    *("density", "layer_0_0.5", "layer_0.5_2", "layer_2_5", "layer_5_up", "slope"),
+]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Its steps are in the order in which their bands are stacked."""
+
+    resolution: float | None = None  # metres, where it was not simply the image's
+    crs: str = ""  # for clouds that declare none
+    image: list[dict[str, Any]] = field(default_factory=list)  # the raw bands that it needs
+    transform: dict[str, Any] | None = None  # packs the bands of reflected light into components
+    roles: dict[str, int] = field(default_factory=dict)
+    indices: dict[str, str] = field(default_factory=dict)  # formulas, by name
+    lidar: list[str] = field(default_factory=list)
+    windowed: list[str] = field(default_factory=list)
+    means: list[int] = field(default_factory=list)  # window sizes
+    deviations: list[int] = field(default_factory=list)
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> "Recipe":
+        """Raise `ValueError`, `TypeError` or `KeyError` if it is damaged."""
+        recipe = cls(**stored)
+        names = [*recipe.lidar, *recipe.windowed, *recipe.indices, *recipe.indices.values()]
+        sound = (
+            (recipe.bands or recipe.lidar)
+            and all(
+                isinstance(name, str)
+                for name in (*names, recipe.crs, *(b.name for b in recipe.bands))
+            )
+            and (recipe.resolution is None or 0 < recipe.resolution < 1e6)
+            and all(type(at) is int and 0 <= at < len(recipe.image) for at in recipe.roles.values())
+            and all(
+                type(size) is int and size in range(3, 502, 2)
+                for size in recipe.means + recipe.deviations
+            )
+            and set(recipe.lidar) <= {*_LIDAR, *_WITHOUT_IMAGE, *_MORE_LIDAR}
+            and all(
+                set(Expression(text).names) <= set(recipe.roles) for text in recipe.indices.values()
+            )
+            and (
+                not recipe.transform
+                or len(Transform.restored(recipe.transform).bands) == len(recipe.light)
+            )
+        )
+        if not sound:
+            raise ValueError("the recipe is damaged")
+        return recipe
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        return [Band(**band) for band in self.image]
+
+    @cached_property
+    def light(self) -> list[int]:
+        return [at for at, band in enumerate(self.bands) if not band.derived]
+
+    @property
+    def lidar_sets(self) -> list[str]:
+        """Return the sets of "LiDAR to raster" that hold the bands."""
+        varying = {"colour": _COLOURS, "layers": [n for n in _MORE_LIDAR if n.startswith("layer")]}
+        return [
+            key
+            for key, (_, names) in SETS.items()
+            if set(varying.get(key, names)) & set(self.lidar)
+        ]
+
+    def reduced_to(self, features: str) -> "Recipe":
+        if features == WINDOWS:
+            return self
+        recipe = replace(self, windowed=[], means=[], deviations=[])
+        if features == MORE:
+            return recipe
+        indices = dict([*self.indices.items()][:1])
+        return replace(
+            recipe, indices=indices, lidar=[n for n in self.lidar if n not in _MORE_LIDAR]
+        )
+
+    def matched(self, image: Raster, progress: Progress) -> Raster:
+        """Return the raw bands in the recipe's order, and under its names."""
+        return Stack([match_bands(self.bands, image, "The model", progress)], self.bands)
+
+    def features(self, image: Raster | None, lidar: Raster | None, progress: Progress) -> Raster:
+        parts: list[Raster] = []
+        if image:
+            raw: Raster = Remembered(self.matched(image, progress))
+            if self.transform:
+                derived = [at for at, band in enumerate(self.bands) if band.derived]
+                parts.append(Components(raw.select(self.light), Transform.restored(self.transform)))
+                parts += [raw.select(derived)] if derived else []
+            else:
+                parts.append(raw)
+            if formulas := [(name, Expression(text)) for name, text in self.indices.items()]:
+                parts.append(Formulas(raw, formulas, self.roles))
+        if lidar:
+            have = [band.name for band in lidar.bands]
+            parts.append(lidar.select([have.index(name) for name in self.lidar if name in have]))
+        plain: Raster = Stack(parts, distinct(band for part in parts for band in part.bands))
+        chosen = [at for at, band in enumerate(plain.bands) if band.name in self.windowed]
+        if not chosen:
+            return plain
+        plain = Remembered(plain, max(self.means + self.deviations, default=0) // 2)
+        parts = [
+            plain,
+            Focal(plain.select(chosen), self.means, ["mean"]),
+            Focal(plain.select(chosen), self.deviations, ["sd"]),
+        ]
+        return Stack(parts, distinct(band for part in parts for band in part.bands))
+
+
+def propose(image: Raster | None, roles: dict[str, int], has_lidar: bool) -> Recipe:
+    """Return every step that the inputs allow, but for those that must first look at the data."""
+    bands = image.bands if image else ()
+    possible = {
+        index.name: index.formula
+        for index in INDICES
+        if set(Expression(index.formula).names) <= set(roles)
+        and index.name not in (band.name.casefold() for band in bands)
+    }
+    names = [name for name in _GREENNESS if name in possible][:1] + list(_OTHER_INDICES)
+    return Recipe(
+        image=[{"name": b.name, "named_by": b.named_by, "role": b.role} for b in bands],
+        roles=roles,
+        indices={name: possible[name] for name in names if name in possible},
+        lidar=[*_LIDAR, *_WITHOUT_IMAGE * (not bands), *_MORE_LIDAR] if has_lidar else [],
+    )
+
+
+def with_components(recipe: Recipe, images: Sequence[Raster], progress: Progress) -> Recipe:
+    """Pack a hyperspectral image's bands by MNF."""
+    if len(recipe.light) <= _MOST_BANDS:
+        return recipe
+    scenes = [image.select(recipe.light) for image in images]
+    transform = fit(
+        scenes, range(len(recipe.light)), "mnf", Keep(_COMPONENTS), False, None, progress
+    )
+    return replace(recipe, transform=asdict(transform))
+
+
+def with_windows(recipe: Recipe, plain: Raster) -> Recipe:
+    """Describe the surroundings in the plain bands: the LiDAR's and the index first."""
+    first = [*recipe.lidar, *recipe.indices]
+    names = sorted((band.name for band in plain.bands), key=lambda name: name not in first)
+    return replace(recipe, windowed=names[:_MOST_WINDOWED], means=[3, 7, 15], deviations=[5])
