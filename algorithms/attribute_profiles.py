@@ -12,7 +12,7 @@ _MOST_BANDS = 6
 
 
 class AttributeProfiles(Tool):
-    ID, TITLE, GROUP = "attributeprofiles", "Attribute profiles", FEATURES
+    ID, TITLE, GROUP, PAGE = "attributeprofiles", "Attribute profiles", FEATURES, "features"
     TAGS = ("morphology", "area opening", "max-tree")
     HELP = """Describes the size and evenness of the bright and dark regions that each pixel is part of.
 

@@ -29,7 +29,7 @@ def versions() -> dict[str, str]:
 
 
 class CheckSetup(Tool):
-    ID, TITLE, GROUP = "checksetup", "Check or change the set-up", START
+    ID, TITLE, GROUP, PAGE = "checksetup", "Check or change the set-up", START, "install"
     TAGS = ("install", "packages", "pip", "dependencies", "gpu", "bug report")
     HELP = """Tests the Python packages that Landfuse needs, and writes a report to paste into a bug
     report.

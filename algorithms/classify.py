@@ -23,7 +23,7 @@ def scale_check() -> p.Parameter:
 
 
 class Classify(Tool):
-    ID, TITLE, GROUP = "classify", "Classify", MAP
+    ID, TITLE, GROUP, PAGE = "classify", "Classify", MAP, "training"
     TAGS = ("predict", "apply", "onnx", "probability", "entropy")
     HELP = """Applies a trained model to a raster, and gives a land-cover map with its legend.
 

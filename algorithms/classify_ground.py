@@ -9,7 +9,7 @@ from .tool import BANDS, Tool
 
 
 class ClassifyGround(Tool):
-    ID, TITLE, GROUP = "classifyground", "Classify ground", BANDS
+    ID, TITLE, GROUP, PAGE = "classifyground", "Classify ground", BANDS, "lidar"
     TAGS = ("las", "laz", "point cloud", "filter", "smrf", "dtm")
     HELP = """Writes a copy of a point cloud in which the ground points have class 2.
 

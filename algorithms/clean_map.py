@@ -7,7 +7,7 @@ from .tool import MAP, Tool
 
 
 class CleanMap(Tool):
-    ID, TITLE, GROUP = "cleanmap", "Clean map", MAP
+    ID, TITLE, GROUP, PAGE = "cleanmap", "Clean map", MAP, "features"
     TAGS = ("majority", "sieve", "minimum mapping unit", "polygons", "vectorise")
     HELP = """Removes the speckle from a land-cover map, and can turn it into polygons.
 

@@ -16,7 +16,7 @@ _STATISTICS = {
 
 
 class FocalStatistics(Tool):
-    ID, TITLE, GROUP = "focalstatistics", "Focal statistics", FEATURES
+    ID, TITLE, GROUP, PAGE = "focalstatistics", "Focal statistics", FEATURES, "features"
     TAGS = ("window", "neighbourhood", "moving", "smooth")
     HELP = """Describes each pixel's surroundings, in square windows of several sizes.
 

@@ -16,7 +16,7 @@ _MASKS = {
 
 
 class Harmonics(Tool):
-    ID, TITLE, GROUP = "harmonics", "Harmonics", FEATURES
+    ID, TITLE, GROUP, PAGE = "harmonics", "Harmonics", FEATURES, "features"
     TAGS = ("time series", "phenology", "sentinel", "landsat", "season")
     HELP = """Sums up a series of dated images as each pixel's yearly rhythm, which tells evergreen from
     deciduous, and crops from grass.

@@ -72,8 +72,8 @@ class VectorSource:
 
     def read(self, field: str | None, progress: Progress) -> Features:
         """Return the geometries, and the values of `field` unless that is None."""
-        if field == "" and self.has("lf_stratum"):
-            field = "class"  # a validation sample's
+        if field == "" and self.has("class") and self.has("notes"):
+            field = "class"  # as in a layer that Landfuse made to be labelled
         at = self._fields.lookupField(field) if field else -1
         if field is not None and at < 0:
             lacks = f'has no field "{field}"' if field else "needs a class field"

@@ -9,7 +9,7 @@ from .tool import BANDS, Tool
 
 
 class LidarToRaster(Tool):
-    ID, TITLE, GROUP = "lidartoraster", "LiDAR to raster", BANDS
+    ID, TITLE, GROUP, PAGE = "lidartoraster", "LiDAR to raster", BANDS, "lidar"
     TAGS = ("las", "laz", "point cloud", "canopy", "chm", "dtm", "dsm", "metrics", "slope")
     HELP = """Turns LAS or LAZ point clouds into bands that a model can learn from.
 

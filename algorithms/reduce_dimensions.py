@@ -16,7 +16,7 @@ _METHODS = {"pca": "Principal components (PCA)", "mnf": "Minimum noise fraction 
 
 
 class ReduceDimensions(Tool):
-    ID, TITLE, GROUP = "reducedimensions", "Reduce dimensions", FEATURES
+    ID, TITLE, GROUP, PAGE = "reducedimensions", "Reduce dimensions", FEATURES, "features"
     TAGS = ("pca", "mnf", "hyperspectral", "components")
     HELP = """Packs many bands, such as those of a hyperspectral image or of waveforms, into a few.
 

@@ -25,13 +25,12 @@ _stylers: deque[SampleStyler] = deque(maxlen=300)
 
 
 class SamplePark(Tool):
-    ID, TITLE, GROUP = "samplepark", "Create sample park", START
+    ID, TITLE, GROUP, PAGE = "samplepark", "Create sample park", START, "tutorial"
     TAGS = ("demo", "example", "synthetic")
     HELP = """Creates a synthetic Mediterranean park on which to try the tools.
 
     The folder gets a five-band image, a LAZ point cloud on sloping ground, training polygons and
-    reference points. The classes are in the field <b>cover</b>. Give all four to the workflow
-    <b>Map from imagery and LiDAR</b>.
+    reference points. The classes are in the field <b>cover</b>. Give them to <b>Map land cover</b>.
 
     Shrubs look like oaks and roofs look like soil, so they need the LiDAR. Grass, soil and rock
     are all flat, so they need the image.

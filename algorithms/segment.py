@@ -9,7 +9,7 @@ from .tool import FEATURES, Tool
 
 
 class Segment(Tool):
-    ID, TITLE, GROUP = "segment", "Segment", FEATURES
+    ID, TITLE, GROUP, PAGE = "segment", "Segment", FEATURES, "features"
     TAGS = ("snic", "superpixels", "objects", "obia")
     HELP = """Cuts a raster into small patches of like pixels, whose edges follow those in the image.
 

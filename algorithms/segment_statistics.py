@@ -8,7 +8,7 @@ from .tool import FEATURES, Tool
 
 
 class SegmentStatistics(Tool):
-    ID, TITLE, GROUP = "segmentstatistics", "Segment statistics", FEATURES
+    ID, TITLE, GROUP, PAGE = "segmentstatistics", "Segment statistics", FEATURES, "features"
     TAGS = ("objects", "obia", "zonal")
     HELP = """Gives every pixel the mean, spread, size and shape of its segment.
 

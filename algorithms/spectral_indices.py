@@ -9,7 +9,7 @@ from .tool import BANDS, Tool
 
 
 class SpectralIndices(Tool):
-    ID, TITLE, GROUP = "spectralindices", "Spectral indices", BANDS
+    ID, TITLE, GROUP, PAGE = "spectralindices", "Spectral indices", BANDS, "indices"
     TAGS = ("ndvi", "vegetation", "band math", "expression")
     HELP = """Computes NDVI and other indices, or your own expression, as named bands.
 

@@ -8,7 +8,7 @@ from .tool import BANDS, Tool
 
 
 class StackBands(Tool):
-    ID, TITLE, GROUP = "stack", "Stack bands", BANDS
+    ID, TITLE, GROUP, PAGE = "stack", "Stack bands", BANDS, "rasters"
     TAGS = ("merge", "align", "resample", "reproject", "clip")
     HELP = """Puts the bands of several rasters into one, on one grid, keeping their names.
 

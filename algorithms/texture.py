@@ -18,7 +18,7 @@ _ANGLES = (0, 45, 90, 135)
 
 
 class Texture(Tool):
-    ID, TITLE, GROUP = "texture", "Texture", FEATURES
+    ID, TITLE, GROUP, PAGE = "texture", "Texture", FEATURES, "features"
     TAGS = ("glcm", "haralick", "co-occurrence", "entropy")
     HELP = """Measures the grain round each pixel, which tells a crown from a lawn of the same green.
 

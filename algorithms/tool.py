@@ -16,6 +16,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..core.errors import LandfuseError
 from ..core.progress import Progress
+from .help_pages import page_address
 from .inputs import Inputs
 from .translate import tr
 
@@ -73,6 +74,9 @@ class Tool(QgsProcessingAlgorithm):
 
     def shortDescription(self) -> str:
         return self.shortHelpString().splitlines()[0]
+
+    def helpUrl(self) -> str:
+        return page_address(self.PAGE)
 
     def createInstance(self) -> "Tool":
         return type(self)()

@@ -115,7 +115,7 @@ def _recipe_parameters() -> list[p.Parameter]:
 
 
 class TrainUnet(Tool):
-    ID, TITLE, GROUP = "trainunet", "Train U-Net", TRAIN
+    ID, TITLE, GROUP, PAGE = "trainunet", "Train U-Net", TRAIN, "unet"
     TAGS = ("deep learning", "cnn", "segmentation", "gpu", "torch")
     HELP = """Trains a U-Net, a neural network that learns shape and texture as well as colour.
 

@@ -69,7 +69,7 @@ def training_parameters(settings: list[p.Parameter]) -> list[Any]:
 class PixelTrainer(Tool):
     """Subclasses give their settings, and the learner that has them."""
 
-    GROUP = TRAIN
+    GROUP, PAGE = TRAIN, "training"
     PIXELS_PER_CLASS: ClassVar[int] = 5000
 
     def settings(self) -> list[p.Parameter]:

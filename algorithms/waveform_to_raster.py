@@ -8,7 +8,7 @@ from .tool import BANDS, Tool
 
 
 class WaveformToRaster(Tool):
-    ID, TITLE, GROUP = "waveformtoraster", "Waveform to raster", BANDS
+    ID, TITLE, GROUP, PAGE = "waveformtoraster", "Waveform to raster", BANDS, "lidar"
     TAGS = ("las", "wdp", "full waveform", "point cloud")
     HELP = """Turns full-waveform LiDAR into the mean waveform of each cell, with one band for each bin.
 

@@ -175,7 +175,11 @@ def classify(
 ) -> float | None:
     """Write the files. Return the share of the scene that is unlike anything in training."""
     info = model.info
-    source = match_bands(info.bands, raster, "The model", progress)
+    try:
+        source = match_bands(info.bands, raster, "The model", progress)
+    except LandfuseError as error:
+        hint = ' Or give the model and the raw inputs to "Map land cover", which makes its bands.'
+        raise LandfuseError(f"{error}{hint * bool(info.recipe)}") from None
     if options.check_scale:
         way_out = "if the values are right, switch this check off under Advanced"
         refuse_other_scale(info.bands, source, way_out, progress)

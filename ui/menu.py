@@ -13,7 +13,6 @@ from ..algorithms.translate import tr
 from ..runtime.parts import missing_core
 from .sample_project import SampleOpener, park_inputs
 
-_MAIN_TOOL = "landfuse:Map from imagery and LiDAR"
 
 
 class Menu:
@@ -23,6 +22,7 @@ class Menu:
         self._menu = QMenu("Landfuse", iface.mainWindow())
         self._menu.setIcon(QIcon(ICON))
         main = self._menu.addAction(QIcon(ICON), tr("Make a Map…"), self._once_set_up(self._map))
+        self._menu.addAction(tr("New Training Layer…"), self._once_set_up(self._labels))
         self._menu.addAction(tr("Open Sample Park"), self._once_set_up(self._sample.open))
         self._menu.addSeparator()
         self._menu.addAction(tr("Set Up…"), self.set_up)
@@ -68,12 +68,16 @@ class Menu:
         return lambda: self.set_up() if missing_core() else action()
 
     def _map(self) -> None:
+        self._open("maplandcover", park_inputs(QgsProject.instance()))
+
+    def _labels(self) -> None:
+        self._open("traininglayer", {})
+
+    def _open(self, tool: str, parameters: dict[str, Any]) -> None:
         import processing
 
-        self._dialogs["map"] = processing.createAlgorithmDialog(
-            _MAIN_TOOL, park_inputs(QgsProject.instance())
-        )
-        self._dialogs["map"].show()
+        self._dialogs[tool] = processing.createAlgorithmDialog(f"landfuse:{tool}", parameters)
+        self._dialogs[tool].show()
 
     def _help(self) -> None:
         from .manual import Manual

@@ -24,22 +24,17 @@ def park_folder() -> Path:
 
 
 def park_inputs(project: QgsProject) -> dict[str, Any]:
-    """Return the main workflow's inputs where the open project is the sample park, else none."""
+    """Return the main tool's inputs where the open project is the sample park, else none."""
     folder = park_folder()
     if Path(project.fileName()).parent != folder:
         return {}
     layers = {Path(layer.source()).stem: layer for layer in project.mapLayers().values()}
-    found = {
-        "IMAGE": "synthetic_image",
-        "LABELS": "synthetic_training",
-        "REFERENCE": "synthetic_reference",
-    }
-    fixed = {
-        "LIDAR": [str(folder / "synthetic_lidar.laz")],
-        "CLASS_FIELD": "cover",
-        "REFERENCE_FIELD": "cover",
-    }
-    return {name: layers[stem].id() for name, stem in found.items() if stem in layers} | fixed
+    inputs: dict[str, Any] = {"LIDAR": [str(folder / "synthetic_lidar.laz")], "CLASS_FIELD": "cover"}
+    if image := layers.get("synthetic_image"):
+        inputs["IMAGE"] = [image.id()]
+    if labels := layers.get("synthetic_training"):
+        inputs["LABELS"] = labels.id()
+    return inputs
 
 
 def write_project(folder: Path) -> Path:

@@ -120,21 +120,13 @@ def _scores(counts: np.ndarray) -> np.ndarray:
 def _winner(candidates: Sequence[Candidate], counts: np.ndarray) -> int:
     """Settle one decision after another. Each takes its plainest option that ties with the best.
 
-    A tie is a gap of under half a point, or under its own standard error from fold to fold.
+    Candidates are in the order of the decisions, each with its plainest option first.
     """
-    scores, folds = _scores(counts), counts.shape[1]
-    without = np.array([_scores(np.delete(counts, at, axis=1)) for at in range(folds)] or [scores])
-    left = list(range(len(candidates)))
+    scores, left = _scores(counts), list(range(len(candidates)))
     for decision in range(len(Candidate._fields)):
-        options: dict[object, list[int]] = {}
-        for at in left:
-            options.setdefault(candidates[at][decision], []).append(at)
-        best = max(left, key=scores.__getitem__)
-        for left in options.values():
-            rival = max(left, key=scores.__getitem__)
-            error = np.sqrt(max(folds - 1, 0) * np.var(without[:, best] - without[:, rival]))
-            if scores[best] - scores[rival] <= max(error, _TIE):
-                break
+        enough = scores[left].max() - _TIE
+        option = next(candidates[at][decision] for at in left if scores[at] >= enough)
+        left = [at for at in left if candidates[at][decision] == option]
     return left[0]
 
 

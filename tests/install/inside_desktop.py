@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 
 from qgis.core import QgsApplication, QgsProject
-from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtCore import QTimer, QUrl
 from qgis.PyQt.QtWidgets import QDialog
 from qgis.utils import iface, unloadPlugin
 
@@ -21,7 +21,7 @@ def steps(seen):
         return next(
             d
             for d in QgsApplication.allWidgets()
-            if isinstance(d, QDialog) and title in d.windowTitle()
+            if isinstance(d, QDialog) and title.lower() in d.windowTitle().lower()
         )
 
     actions = {action.text(): action for action in entries()[0].actions()}
@@ -36,11 +36,13 @@ def steps(seen):
     layers = QgsProject.instance().mapLayers().values()
     seen["layers"] = {layer.name(): layer.renderer().type() for layer in layers}
     actions["Make a Map…"].trigger()
-    dialog("Map from imagery").runButton().click()
-    yield lambda: QgsProject.instance().mapLayersByName("Map")
+    dialog("Map land cover").runButton().click()
+    yield lambda: QgsProject.instance().mapLayersByName("Land-cover map")
     seen["legend"] = [
-        c.label for c in QgsProject.instance().mapLayersByName("Map")[0].renderer().classes()
+        c.label for c in QgsProject.instance().mapLayersByName("Land-cover map")[0].renderer().classes()
     ]
+    address = QgsApplication.processingRegistry().algorithmById("landfuse:classify").helpUrl()
+    seen["page"] = Path(QUrl(address).toLocalFile()).read_text(encoding="utf-8")
     actions["Help"].trigger()
     seen["help"] = dialog("Landfuse Help").browser.toPlainText()
     unloadPlugin("landfuse")

@@ -42,3 +42,4 @@ def test_a_new_user_gets_from_the_menu_to_a_map(tmp_path):
         "Synthetic training": "categorizedSymbol",
     }
     assert "Holm oak" in seen["legend"] and "land-cover map" in seen["help"] and seen["left"] == 0
+    assert "Training and classifying" in seen["page"] and 'href="accuracy.html' in seen["page"]

@@ -1,12 +1,15 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from qgis.core import QgsProcessingModelAlgorithm
+from qgis.PyQt.QtCore import QUrl
 
 from landfuse.algorithms import TOOLS
+from landfuse.devtools import reference
 from landfuse.tests import make
 
 SNAPSHOT = Path(__file__).with_name("public_names.json")
@@ -35,9 +38,17 @@ def test_every_tool_explains_itself(qgis, tool):
     algorithm = qgis.algorithm(tool.ID)
     assert len(algorithm.shortHelpString()) > 100
     assert algorithm.group()
+    assert tool.TITLE in Path(QUrl(algorithm.helpUrl()).toLocalFile()).read_text(encoding="utf-8")
     assert not algorithm.icon().isNull()
     for parameter in algorithm.parameterDefinitions():
         assert parameter.help().endswith("."), parameter.name()
+
+
+def test_the_manual_is_current_and_its_links_lead_somewhere(qgis):
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.text(), "run ./dev reference"
+    for page in [*reference.DOCS.glob("*.md"), reference.DOCS.parent / "README.md"]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).is_file(), f"{page.name}: {target}"
 
 
 def test_workflows_are_valid(qgis):
