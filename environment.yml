@@ -8,6 +8,7 @@ dependencies:
   - numpy>=2
   - pip
   - pip:
+      - distributed>=2025.1,<2027
       - jinja2>=3.1,<3.2
       - laspy>=2.6,<2.8
       - lazrs>=0.7,<0.9

@@ -32,10 +32,15 @@ class Plugin:
 
     def initGui(self) -> None:
         from .ui.menu import Menu
+        from .ui.options import add_options
         from .ui.workflow_menu import add_workflow_menu
 
         self.initProcessing()
-        self._undo += [add_workflow_menu(self._provider), Menu(self._iface).remove]
+        self._undo += [
+            add_workflow_menu(self._provider),
+            add_options(self._provider),
+            Menu(self._iface).remove,
+        ]
 
     def unload(self) -> None:
         while self._undo:

@@ -30,6 +30,7 @@ def versions() -> dict[str, str]:
 
 class CheckSetup(Tool):
     ID, TITLE, GROUP, PAGE = "checksetup", "Check or change the set-up", START, "install"
+    ALWAYS_LOCAL = True
     TAGS = ("install", "packages", "pip", "dependencies", "gpu", "bug report")
     HELP = """Tests the Python packages that Landfuse needs, and writes a report to paste into a bug
     report.

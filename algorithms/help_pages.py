@@ -12,7 +12,8 @@ DOCS = Path(__file__).parents[1] / "docs"
 _STYLE = """<meta charset="utf-8"><style>
 body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem; line-height: 1.45 }
 body, pre span, p span, li span { font-size: 11pt !important }
-table { border-collapse: collapse; margin: 1rem 0 } td { border: 1px solid #cfd6d1; padding: .3rem .6rem }
+table { border-collapse: collapse; margin: 1rem 0 }
+td { border: 1px solid #cfd6d1; padding: .3rem .6rem }
 h2, h3 { margin: 1.6rem 0 .4rem !important } img { max-width: 100% }
 </style></head>"""
 

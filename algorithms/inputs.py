@@ -153,7 +153,7 @@ class Inputs:
         if isinstance(value, str) and Path(value).is_file() and not self._loaded(value):
             # To make a layer, QGIS would compute statistics and save them beside the file.
             path = self._file(value)
-            return [RasterSource(value, self._shown(path, path.stem, item))]
+            return [RasterSource(str(path.absolute()), self._shown(path, path.stem, item))]
         layers = self._tool.parameterAsLayerList({item.name(): value}, item.name(), self._context)
         if not layers or not all(isinstance(layer, QgsRasterLayer) for layer in layers):
             raise LandfuseError(

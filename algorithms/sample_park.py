@@ -26,6 +26,7 @@ _stylers: deque[SampleStyler] = deque(maxlen=300)
 
 class SamplePark(Tool):
     ID, TITLE, GROUP, PAGE = "samplepark", "Create sample park", START, "tutorial"
+    ALWAYS_LOCAL = True
     TAGS = ("demo", "example", "synthetic")
     HELP = """Creates a synthetic Mediterranean park on which to try the tools.
 

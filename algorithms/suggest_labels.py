@@ -47,6 +47,7 @@ class SuggestLabels(Tool):
         samples = draw_samples(scenes, labels, 2000, seed, progress.part(0, 0.1))
         places = suggest(scenes, labels, samples, inputs["COUNT"], seed, progress.part(0.1, 0.4))
 
+        progress.check()
         with staged_outputs() as stage:
             write_layer(stage(inputs["OUTPUT"]), places, marker_style(places.fields, "#ffe600"))
             if not inputs["SUSPECTS"]:

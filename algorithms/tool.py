@@ -2,7 +2,8 @@
 
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,6 +19,7 @@ from ..core.errors import LandfuseError
 from ..core.progress import Progress
 from .help_pages import page_address
 from .inputs import Inputs
+from .options import scheduler
 from .translate import tr
 
 ICON = str(Path(__file__).parents[1] / "ui" / "icon.svg")
@@ -39,6 +41,9 @@ class Tool(QgsProcessingAlgorithm):
     PAGE: ClassVar[str]  # of the manual
     HELP: ClassVar[str]  # paragraphs of HTML, the first of which sums the tool up
     TAGS: ClassVar[tuple[str, ...]] = ()
+    ALWAYS_LOCAL: ClassVar[bool] = (
+        False  # it has no use for a cluster, and works while that is down
+    )
 
     def define(self) -> list[Any]:
         """Return the parameters, and the outputs that are not files to write."""
@@ -85,10 +90,28 @@ class Tool(QgsProcessingAlgorithm):
         for item in self.define():
             (self.addParameter if hasattr(item, "isDestination") else self.addOutput)(item)
 
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """Of a list, QGIS says only that something in it is wrong."""
+        accepted, reason = super().checkParameterValues(parameters, context)
+        for item in () if accepted else self.parameterDefinitions():
+            value = parameters.get(item.name())
+            for one in (value if isinstance(value, list) else [value]) * (
+                item.type() == "multilayer"
+            ):
+                if isinstance(one, str) and one and not item.checkValueIsAcceptable([one], context):
+                    return (
+                        False,
+                        f'"{one}" cannot be opened. Check that the file is there and whole.',
+                    )
+        return accepted, reason
+
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, _: QgsProcessingFeedback
     ) -> bool:
         self._refusal: LandfuseError | None = None
+        self._scheduler = "" if self.ALWAYS_LOCAL else scheduler()
         try:
             self._inputs = Inputs(self, parameters, context)
         except LandfuseError as error:
@@ -108,10 +131,15 @@ class Tool(QgsProcessingAlgorithm):
             feedback.pushWarning,
             feedback.isCanceled,
         )
-        with _plain_errors(), _letting_go():
+        with _plain_errors(), _letting_go(), ExitStack() as cleanup:
             if self._refusal:
                 raise self._refusal
             progress.check()
+            if self._scheduler:
+                from ..core.cluster import connected
+
+                cluster = cleanup.enter_context(connected(self._scheduler, progress))
+                progress = replace(progress, cluster=cluster)
             results = self.execute(self._inputs, progress)
         progress.show(1)
         return {name: str(path) for name, path in self._inputs.destinations.items()} | results

@@ -13,6 +13,7 @@ from .tool import START, Tool
 
 class TrainingLayer(Tool):
     ID, TITLE, GROUP, PAGE = "traininglayer", "Create training layer", START, "mapping"
+    ALWAYS_LOCAL = True
     TAGS = ("labels", "polygons", "digitise", "draw", "roi")
     HELP = """Creates an empty polygon layer to draw your labels in, with a drop-down of your classes.
 

@@ -1,9 +1,11 @@
 """Outputs that appear whole or not at all."""
 
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from zlib import crc32
 
 from .errors import LandfuseError
 
@@ -25,8 +27,12 @@ def staged_outputs() -> Iterator[Callable[[Path], Path]]:
             if target.is_dir():
                 raise LandfuseError(f'"{target}" is a folder. Give the name of a file to write.')
             target.parent.mkdir(parents=True, exist_ok=True)
+            # A run that was killed could not clear its draft away, so the next one for that file does.
+            prefix = f".landfuse-{crc32(target.name.encode(errors='replace')):08x}-"
+            for stale in target.parent.glob(f"{prefix}*"):
+                shutil.rmtree(stale, ignore_errors=True)
             folder = tempfile.TemporaryDirectory(
-                prefix=".landfuse-", dir=target.parent, ignore_cleanup_errors=True
+                prefix=prefix, dir=target.parent.absolute(), ignore_cleanup_errors=True
             )
             moves[target] = Path(folders.enter_context(folder), target.name)
             return moves[target]
@@ -38,3 +44,14 @@ def staged_outputs() -> Iterator[Callable[[Path], Path]]:
                 Path(f"{target}{ending}").unlink(missing_ok=True)
             for sidecar in draft.parent.iterdir():
                 sidecar.replace(target.with_name(sidecar.name))
+
+
+def require_room(folder: Path, size: float, what: str) -> None:
+    """Refuse at once what would fill the disk only after hours."""
+    folder = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if size > (free := shutil.disk_usage(folder).free):
+        shown = next(p for p in (folder, *folder.parents) if not p.name.startswith(".landfuse"))
+        raise LandfuseError(
+            f'{what} would take at least {size / 1e9:,.1f} GB, and "{shown}" has {free / 1e9:,.1f} GB '
+            "free. Check that the cell size is in metres, or choose a folder whose disk has room."
+        )

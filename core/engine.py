@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -34,14 +35,17 @@ def run_tasks(
     count: int,
     progress: Progress,
     task_bytes: int = 1,
+    anywhere: bool = False,
 ) -> Iterator[Result]:
     """Yield `task(item)` for each of about `count` items, in their order.
 
     Items are drawn only as threads come free. A task that is still running a second after a
     cancel or a failure is left to end alone, so tasks must only compute: the caller writes.
+    A task that may run `anywhere` goes to the job's cluster, and must close over only data.
     """
-    threads = max(min(thread_count(), _MEMORY // task_bytes), 1)
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="landfuse")
+    cluster = progress.cluster if anywhere else None
+    threads = cluster.threads if cluster else thread_count()
+    threads = max(min(threads, (4 if cluster else 1) * _MEMORY // task_bytes), 1)
     pending: deque[Future[Result]] = deque()
     done = 0
 
@@ -49,19 +53,30 @@ def run_tasks(
         nonlocal done
         while not wait([pending[0]], _POLL_SECONDS).done:
             progress.check()
+            if cluster:
+                cluster.check()
         progress.check()
         done += 1
         progress.show(min(done / max(count, 1), 1))
         return pending.popleft().result()
 
-    try:
+    with cluster.running(task) if cluster else _on_threads(task, threads, pending) as submit:
         for item in items:
             progress.check()
-            pending.append(pool.submit(task, item))
+            pending.append(submit(item))
             if len(pending) >= 2 * threads:
                 yield next_result()
         while pending:
             yield next_result()
+
+
+@contextmanager
+def _on_threads(
+    task: Callable[[Item], Result], threads: int, pending: Iterable[Future[Result]]
+) -> Iterator[Callable[[Item], Future[Result]]]:
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="landfuse")
+    try:
+        yield lambda item: pool.submit(task, item)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         wait([future for future in pending if not future.cancelled()], _GRACE_SECONDS)
@@ -83,7 +98,9 @@ def run_tiles(
     tiles, count = _tiles(raster, size)
     # A tile is held about four times: as read, as worked on, as a result, and waiting its turn.
     task_bytes = 4 * 4 * raster.depth * size * size
-    return run_tasks(lambda window: (window, task(window)), tiles, count, progress, task_bytes)
+    return run_tasks(
+        lambda window: (window, task(window)), tiles, count, progress, task_bytes, True
+    )
 
 
 def _tiles(raster: Raster, size: int) -> tuple[Iterable[Window], int]:

@@ -1,5 +1,6 @@
 """Writing any raster to GeoTIFF files, tile by tile."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from osgeo import gdal, gdal_array
 
-from .atomic import staged_outputs
+from .atomic import require_room, staged_outputs
 from .classes import Legend
 from .engine import run_tiles, thread_count
 from .errors import LandfuseError
@@ -20,6 +21,7 @@ from .raster import MAX_BANDS, Raster
 from .raster_tags import legend_notes, write_band, write_legend, write_notes
 
 _BLOCK = 256  # GDAL's tile size
+_OVERVIEW, _LARGE = 4, 4096  # how many times smaller each is; the side from which a map has them
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,17 @@ class GeoTiff:
     legend: Legend | None = None
     notes: Mapping[str, Any] = field(default_factory=dict)
     whole: bool = False  # whole numbers that are not classes
+    viewed: bool = False  # a single band to be looked at, as a class map always is
+
+    def require_room(self, pixels: int, bands: int = 1) -> None:
+        """Real maps shrink to no less than about a fiftieth, and measurements to about a third."""
+        size = (
+            pixels
+            * bands
+            * self.encoding[0].itemsize
+            * (0.02 if self.legend or self.whole else 0.3)
+        )
+        require_room(self.path.parent, size, f'"{self.path.name}", of {pixels:,} pixels,')
 
     @property
     def encoding(self) -> tuple[np.dtype, float]:
@@ -64,6 +77,8 @@ def write_geotiffs(
             f"The result would have {len(raster.bands):,} bands, and the limit is {MAX_BANDS:,}. "
             'Choose fewer, or use "Reduce dimensions" first.'
         )
+    for output in outputs:
+        output.require_room(raster.pixels, len(raster.bands[output.bands]))
     problem = f'"{outputs[0].path.name}" could not be written'
     remedy = "Check that the disk has room, and that you may write to that folder."
     with staged_outputs() as stage, gdal_errors(problem, remedy), ExitStack() as opened:
@@ -75,14 +90,23 @@ def write_geotiffs(
         for window, (tiles, counted) in run_tiles(encode, raster, progress):
             total = total + counted
             for dataset, tile in zip(datasets, tiles, strict=True):
-                dataset.WriteArray(tile, window.col, window.row)
-                # Only whole rows of blocks: one that is flushed twice is stored twice.
-                if (
-                    window.col + window.width == raster.grid.width
-                    and (window.row + window.height) % _BLOCK == 0
-                ):
-                    dataset.FlushCache()
+                _write(dataset, tile, window)
     return total
+
+
+def _write(dataset: gdal.Dataset, tile: np.ndarray, window: Window) -> None:
+    """Write a tile, and every 4th, 16th and so on of its pixels to the overviews."""
+    first, row_is_done = dataset.GetRasterBand(1), window.col + window.width == dataset.RasterXSize
+    for level in range(first.GetOverviewCount() + 1):
+        step, target = _OVERVIEW**level, first.GetOverview(level - 1) if level else dataset
+        part = tile[:, -window.row % step :: step, -window.col % step :: step]
+        if part.size:
+            target.WriteArray(
+                part[0] if level else part, -(-window.col // step), -(-window.row // step)
+            )
+        # Only whole rows of blocks: one that is flushed twice is stored twice.
+        if row_is_done and (window.row + window.height) % (_BLOCK * step) == 0:
+            target.FlushCache()
 
 
 def _encode(values: np.ndarray, output: GeoTiff) -> np.ndarray:
@@ -123,4 +147,7 @@ def _create(path: Path, raster: Raster, output: GeoTiff) -> gdal.Dataset:
             "windows": raster.plots,
         }
     write_notes(dataset, notes)
+    if (output.legend or output.viewed) and (side := max(grid.width, grid.height)) > _LARGE:
+        count = math.ceil(math.log(side / 1024, _OVERVIEW))
+        dataset.BuildOverviews("NONE", [_OVERVIEW**level for level in range(1, count + 1)])
     return dataset

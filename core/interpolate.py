@@ -16,11 +16,19 @@ def bilinear(nodes: np.ndarray, x: float, y: float) -> float:
 
 
 @kernel
-def at_points(nodes: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the value at each (x, y)."""
+def at_points(
+    nodes: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    left: float,
+    top: float,
+    across: float,
+    down: float,
+) -> np.ndarray:
+    """Return the value at each (x, y), for nodes these steps apart from (`left`, `top`) on."""
     values = np.empty(len(x))
     for n in range(len(x)):
-        values[n] = bilinear(nodes, x[n], y[n])
+        values[n] = bilinear(nodes, (x[n] - left) / across, (y[n] - top) / down)
     return values
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .errors import Cancelled
 
@@ -18,6 +19,7 @@ class Progress:
     info: Callable[[str], None] = _ignore
     warn: Callable[[str], None] = _ignore
     cancelled: Callable[[], bool] = bool
+    cluster: Any = None  # a `Cluster`, where this job's tiles go to one
 
     def check(self) -> None:
         """Raise `Cancelled` if the user has asked to stop."""

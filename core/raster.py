@@ -50,6 +50,11 @@ class Raster(ABC):
         return ()
 
     @property
+    def pixels(self) -> int:
+        """How many there are to compute."""
+        return sum(plot.size for plot in self.plots or [self.grid.window])
+
+    @property
     def depth(self) -> int:
         """The most bands that any step holds at once, which sets the memory that a tile needs."""
         return max([len(self.bands), *(source.depth for source in self.sources)])

@@ -16,6 +16,8 @@ from .raster import Raster
 from .sources import Features
 from .warp import require_overlap, warp
 
+_MOST_CELLS_PER_PIXEL = 200
+
 
 class Stack(Raster):
     """The bands of rasters that share a grid, one after another."""
@@ -57,6 +59,7 @@ def stack(
     # An image with only a world file is in the CRS of the layers that it lines up with.
     grid = replace(grid, crs=next((r.grid.crs for r in (reference, *rasters) if r.grid.crs), ""))
     if resolution:
+        refuse_too_fine(resolution, rasters)
         grid = grid.at_resolution(resolution, resolution)
     shapes = boundary and Shapes(boundary)
     if shapes:
@@ -65,6 +68,15 @@ def stack(
     stacked = Stack([warp(raster, grid, nearest) for raster in rasters], named)
     chosen = stacked.select(choose_bands(named, bands, "these layers"))
     return Masked(chosen, shapes.on(grid).mask) if shapes else chosen
+
+
+def refuse_too_fine(resolution: float, rasters: Sequence[Raster]) -> None:
+    finest = min(rasters, key=lambda raster: min(raster.grid.pixel_size))
+    if (pixel := min(finest.grid.pixel_size)) > _MOST_CELLS_PER_PIXEL * resolution:
+        raise LandfuseError(
+            f'Cells of {resolution:.3g} m are far too small for "{finest.name}", whose pixels are '
+            f"{pixel:.3g} m. Set a larger cell size, in metres."
+        )
 
 
 def _cropped(grid: Grid, boundary: Shapes, owner: str) -> Grid:

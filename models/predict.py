@@ -193,7 +193,7 @@ def classify(
         notes["training"] = lying_on(source, info.footprints)
     count = len(info.legend.classes)
     outputs = [
-        GeoTiff(path, slice(start, stop))
+        GeoTiff(path, slice(start, stop), viewed=stop == start + 1)
         for path, start, stop in (
             (files.probabilities, 1, count + 1),
             (files.uncertainty, count + 1, count + 2),
@@ -206,11 +206,10 @@ def classify(
     if not info.familiar:
         write_geotiffs(result, outputs, progress)
         return None
-    pixels = sum(plot.size for plot in result.plots or [result.grid.window])
-    every = 1 if files.novelty else math.ceil(math.sqrt(pixels / _NOVELTY_PIXELS))
+    every = 1 if files.novelty else math.ceil(math.sqrt(result.pixels / _NOVELTY_PIXELS))
     familiar = Familiar.restored(info.familiar, len(info.bands))
     novelty = Novelty(warp(source, result.grid), familiar, every)
-    outputs += [GeoTiff(files.novelty, slice(-1, None))] if files.novelty else []
+    outputs += [GeoTiff(files.novelty, slice(-1, None), viewed=True)] if files.novelty else []
     strange, measured = write_geotiffs(
         Stack([result, novelty], result.bands + novelty.bands),
         outputs,

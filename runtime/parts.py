@@ -60,8 +60,9 @@ CORE = Part(
 )
 LEARNING = Part("learning", "Deep learning", ("torch", "timm", "onnx"), False)
 GPU = Part("gpu", "GPU prediction", ("onnxruntime",), True)
+CLUSTER = Part("cluster", "Dask cluster", ("distributed",), True)
 # Saved workflows hold positions in this list: add only at the end.
-PARTS = (CORE, LEARNING, GPU)
+PARTS = (CORE, LEARNING, GPU, CLUSTER)
 
 
 @cache
@@ -85,7 +86,7 @@ def host_path() -> list[str]:
 
 def our_path() -> list[str]:
     """Return the folders that QGIS imports from. The GPU build of ONNX Runtime hides our other."""
-    return [str(folder) for part in (GPU, CORE) if (folder := part.folder)]
+    return [str(folder) for part in (GPU, CORE, CLUSTER) if (folder := part.folder)]
 
 
 def activate() -> None:

@@ -1,5 +1,7 @@
 """A real QGIS with the provider loaded, and the ways in which tests reach it."""
 
+import contextlib
+import functools
 import gc
 import os
 import shutil
@@ -126,6 +128,32 @@ def park(tmp_path_factory):
     from landfuse.core.sample.park import create_park
 
     return create_park(tmp_path_factory.mktemp("synthetic park"))
+
+
+@pytest.fixture(scope="session")
+def scene(qgis, tmp_path_factory):
+    """The folder of the files that `jobs.JOBS` read."""
+    from landfuse.tests import jobs
+
+    jobs.write_files(
+        folder := tmp_path_factory.mktemp("scene"), Runner(tmp_path_factory.mktemp("work"))
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def clean_result(scene, tmp_path_factory):
+    """A function that gives what a job makes of the clean files."""
+    from landfuse.tests import jobs
+
+    @functools.cache
+    def result(job):
+        with contextlib.chdir(folder := tmp_path_factory.mktemp("clean")):
+            return jobs.content(
+                Runner(folder)(job.split()[0], **jobs.parameters(job, scene))["OUTPUT"]
+            )
+
+    return result
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,6 @@ from ..runtime.parts import missing_core
 from .sample_project import SampleOpener, park_inputs
 
 
-
 class Menu:
     def __init__(self, iface: Any) -> None:
         self._iface, self._sample = iface, SampleOpener(iface)

@@ -29,7 +29,10 @@ def park_inputs(project: QgsProject) -> dict[str, Any]:
     if Path(project.fileName()).parent != folder:
         return {}
     layers = {Path(layer.source()).stem: layer for layer in project.mapLayers().values()}
-    inputs: dict[str, Any] = {"LIDAR": [str(folder / "synthetic_lidar.laz")], "CLASS_FIELD": "cover"}
+    inputs: dict[str, Any] = {
+        "LIDAR": [str(folder / "synthetic_lidar.laz")],
+        "CLASS_FIELD": "cover",
+    }
     if image := layers.get("synthetic_image"):
         inputs["IMAGE"] = [image.id()]
     if labels := layers.get("synthetic_training"):

@@ -17,7 +17,7 @@ from ..algorithms.translate import tr
 from ..core.errors import LandfuseError
 from ..core.progress import Progress
 from ..runtime import checks, installer
-from ..runtime.parts import CORE, GPU, LEARNING, PARTS, Part
+from ..runtime.parts import CLUSTER, CORE, GPU, LEARNING, PARTS, Part
 
 
 class _Job(QgsTask):
@@ -80,6 +80,7 @@ class SetupDialog(widgets.QDialog):
                 checks.accelerator()
             ),
             GPU: tr("Only to apply a U-Net faster, on an NVIDIA card."),
+            CLUSTER: tr("Only to share a very large park out among other computers."),
         }
         table = widgets.QGridLayout()
         for row, part in enumerate(PARTS):

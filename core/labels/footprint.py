@@ -55,7 +55,11 @@ class Footprint(Raster):
     bands = (Band("labelled", categorical=True),)
 
     def __init__(self, stored: Mapping[str, Any]) -> None:
-        self.grid = Grid(**{**stored["grid"], "transform": tuple(stored["grid"]["transform"])})
+        grid = stored["grid"]
+        x, a, b, y, c, d = map(float, grid["transform"])
+        self.grid = Grid(
+            int(grid["width"]), int(grid["height"]), (x, a, b, y, c, d), str(grid["crs"])
+        )
         self._tiles = [(Window(*tile[:4]), base64.b64decode(tile[4])) for tile in stored["tiles"]]
         self.checksum = int(stored["checksum"])
         for tile, packed in self._tiles:

@@ -41,7 +41,8 @@ def classify_ground(request: Request, path: Path, progress: Progress) -> None:
             raise LandfuseError("Classify ground takes one file. For many, run it as a batch.")
         cloud, total = survey.clouds[0].cloud, 0
         header = copy.deepcopy(cloud.header)
-        header.version = max(header.version, laspy.header.Version(1, 2))  # laspy writes no 1.0
+        oldest = laspy.point.dims.preferred_file_version_for_point_format(header.point_format.id)
+        header.version = max(header.version, laspy.header.Version.from_str(oldest))
         # The index of a COPC file would not fit the new one.
         header.vlrs = [record for record in header.vlrs if record.user_id != "copc"]
         extended = [record for record in header.evlrs or () if record.user_id != "copc"]

@@ -49,7 +49,9 @@ def _declared(items: tuple[tuple[int, bytes], ...], wkt_rules: bool) -> tuple[st
 
 def _from_wkt(records: dict[int, bytes]) -> tuple[osr.SpatialReference | None, float | None]:
     reference = osr.SpatialReference()
-    reference.ImportFromWkt(records.get(_WKT, b"").decode("utf-8", "replace").strip("\0"))
+    reference.ImportFromWkt(
+        records.get(_WKT, b"").strip(b"\0").partition(b"\0")[0].decode("utf-8", "replace")
+    )
     return reference, reference.GetTargetLinearUnits("VERT_CS") if reference.IsCompound() else None
 
 

@@ -70,7 +70,7 @@ def with_ground_found(store: PointStore, progress: Progress) -> PointStore:
 
     tables = [runs]
     with store.path.open("ab") as file:
-        for x, y, z in run_tasks(find, tiles, len(tiles), progress, 200_000_000):
+        for x, y, z in run_tasks(find, tiles, len(tiles), progress, 200_000_000, anywhere=True):
             if len(z):
                 fields = np.zeros(len(z), store.record)
                 fields["z"] = z

@@ -11,6 +11,7 @@ from ..crs import crs_name, differ, height_unit, horizontal, linear_unit, metres
 from ..errors import LandfuseError, listed
 from ..grid import Grid, Window
 from ..interpolate import at_points
+from ..jit import kernel
 from ..progress import Progress
 from ..raster import Raster
 from .cloud import Cloud
@@ -58,14 +59,37 @@ class Placed:
 
     def metres(self, points: laspy.ScaleAwarePointRecord) -> tuple[np.ndarray, ...]:
         """Return x and y in the frame, and z in metres."""
-        x, y = np.asarray(points.x), np.asarray(points.y)
-        z = np.asarray(points.z) * self.z_unit
-        axes = self.frame.axes
-        if not differ(self.crs, axes.crs):
-            return *axes.to_pixel((x, y)), z
+        axes, same = self.frame.axes, not differ(self.crs, self.frame.axes.crs)
+        x, y, z = _placed(
+            *(points.X, points.Y, points.Z, points.scales, points.offsets, self.z_unit),
+            np.array(axes.transform if same else (0, 1, 0, 0, 0, 1), float),
+        )
+        if same:
+            return x, y, z
         xs, ys = (np.linspace(v.min(), v.max() + 1e-6, _MESH_STEPS + 1) for v in (x, y))
-        i, j = ((v - vs[0]) * (_MESH_STEPS / (vs[-1] - vs[0])) for v, vs in ((x, xs), (y, ys)))
-        return *(at_points(n, i, j) for n in axes.to_pixel(np.meshgrid(xs, ys), self.crs)), z
+        lattice = xs[0], ys[0], np.ptp(xs) / _MESH_STEPS, np.ptp(ys) / _MESH_STEPS
+        nodes = axes.to_pixel(np.meshgrid(xs, ys), self.crs)
+        return *(at_points(side, x, y, *lattice) for side in nodes), z
+
+
+@kernel
+def _placed(
+    east: np.ndarray,
+    north: np.ndarray,
+    up: np.ndarray,
+    scales: np.ndarray,
+    offsets: np.ndarray,
+    z_unit: float,
+    transform: np.ndarray,
+) -> np.ndarray:
+    """Turn the stored whole numbers into positions on axes, in one pass."""
+    x0, a, b, y0, c, d = transform
+    xyz, area = np.empty((3, len(east))), a * d - b * c
+    for n in range(len(east)):
+        x, y = east[n] * scales[0] + offsets[0] - x0, north[n] * scales[1] + offsets[1] - y0
+        xyz[0, n], xyz[1, n] = (d * x - b * y) / area, (a * y - c * x) / area
+        xyz[2, n] = (up[n] * scales[2] + offsets[2]) * z_unit
+    return xyz
 
 
 def place(

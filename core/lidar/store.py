@@ -66,8 +66,9 @@ class PointStore:
                 for offset, target in zip(start[apart], targets, strict=True):
                     file.seek(offset * self.record.itemsize)
                     file.readinto(target.view(np.uint8).data)
-                x = np.repeat(batch["col"] * BUCKET, count) + fields["x"]
-                y = np.repeat(batch["row"] * BUCKET, count) + fields["y"]
+                x, y = (np.repeat(batch[index] * BUCKET, count) for index in ("col", "row"))
+                x += fields["x"]
+                y += fields["y"]
                 yield Points(x, y, fields)
 
     def only(self, kept: np.ndarray) -> "PointStore":
@@ -131,25 +132,36 @@ def sort_into_runs(
     x: np.ndarray, y: np.ndarray, fields: np.ndarray, ground: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fill in the records' x and y. Return them sorted, and their runs, which start from 0."""
-    col, row, slab = (
-        np.floor(x / BUCKET),
-        np.floor(y / BUCKET),
-        np.floor(fields["z"] / np.float32(SLAB)),
-    )
-    fields["x"], fields["y"] = x - col * BUCKET, y - row * BUCKET
-    key = ground
-    for index in (row, col, slab):
-        key = key * float(np.ptp(index) + 1) + (index - index.min())
+    voxel, key = _voxels(x, y, fields, ground)
     key = key.astype(np.int64) if key.max() < 4 * _BATCH else np.unique(key, return_inverse=True)[1]
     order, start = _counting_sort(key)
     fields, runs = fields.take(order), np.zeros(len(start), RUN)
-    for name, values in (("row", row), ("col", col), ("slab", slab), ("ground", ground)):
-        runs[name] = values[order[start]]
+    runs["row"], runs["col"], runs["slab"] = voxel[:, order[start]]
+    runs["ground"] = ground[order[start]]
     runs["start"], runs["count"] = start, np.diff(start, append=len(key))
     runs["pulses"] = np.add.reduceat(fields["number"] == 1, start, dtype=np.int32)
     for axis in "xyz":
         runs[axis] = np.add.reduceat(fields[axis], start, dtype=np.float64) / runs["count"]
     return fields, runs
+
+
+@kernel
+def _voxels(
+    x: np.ndarray, y: np.ndarray, fields: np.ndarray, ground: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each point's row, column and slab, and one number that sorts by ground and by those."""
+    voxel, key = np.empty((3, len(x)), np.int32), np.empty(len(x))
+    for n in range(len(x)):
+        row, col = np.floor(y[n] / BUCKET), np.floor(x[n] / BUCKET)
+        fields[n].x, fields[n].y = x[n] - col * BUCKET, y[n] - row * BUCKET
+        voxel[0, n], voxel[1, n], voxel[2, n] = row, col, np.floor(fields[n].z / np.float32(SLAB))
+        key[n] = ground[n]
+    for index in voxel:
+        low = index.min()
+        span = float(index.max() - low + 1)
+        for n in range(len(x)):
+            key[n] = key[n] * span + (index[n] - low)
+    return voxel, key
 
 
 @kernel

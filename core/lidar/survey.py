@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..atomic import require_room
 from ..errors import LandfuseError, listed
 from ..geotiff import GeoTiff, write_geotiffs
 from ..grid import Grid, Window
@@ -22,11 +23,12 @@ from .decode import Extras, decode
 from .ground_filter import cell_size, with_ground_found
 from .outliers import far_off, strays
 from .placement import Frame, Placed, no_overlap_error, place
-from .store import BUCKET, PointStore
+from .store import BUCKET, POINT, PointStore
 from .terrain import Terrain
 
 _MOST_CELLS_PER_SPACING = 200
 _MOST_EMPTY_BUCKETS = 20_000_000  # about 5,000 km²
+_LONGEST_GAP = 10_000  # buckets, or 160 km
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Lattice:
     step: float
 
     def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return at_points(self.nodes, (x - self.left) / self.step, (y - self.top) / self.step)
+        return at_points(self.nodes, x, y, self.left, self.top, self.step, self.step)
 
     def on(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
         return on_mesh(self.nodes, (xs - self.left) / self.step, (ys - self.top) / self.step)
@@ -102,6 +104,9 @@ def surveyed(
     with tempfile.TemporaryDirectory(
         prefix="landfuse-", dir=request.scratch, ignore_cleanup_errors=True
     ) as folder:
+        if not reference:  # with one, most of the points may lie beyond it
+            size = sum(placed.cloud.count for placed in clouds) * np.dtype(POINT).itemsize
+            require_room(Path(folder), size, f"The decoded points of {name}")
         store = decode(
             clouds,
             Path(folder, "points"),
@@ -172,7 +177,8 @@ def _grid_around(store: PointStore, frame: Frame, size: float) -> Grid:
 
 
 def _check(store: PointStore, name: str, pixel: float) -> None:
-    if store.buckets.size - len(store.runs) > _MOST_EMPTY_BUCKETS:
+    empty, length = store.buckets.size - len(store.runs), max(store.buckets.shape)
+    if empty > _MOST_EMPTY_BUCKETS or length > max(10 * len(store.runs), _LONGEST_GAP):
         height, width = (side * BUCKET / 1000 for side in store.buckets.shape)
         raise LandfuseError(
             f"The points in {name} are scattered over {width:,.0f} × {height:,.0f} km, nearly all "

@@ -14,7 +14,7 @@ from ...core.mosaic import Mosaic, hull
 from ...core.progress import Progress
 from ...core.raster import Raster
 from ...core.raster_file import RasterFile
-from ...core.stack import Stack, layer_names
+from ...core.stack import Stack, layer_names, refuse_too_fine
 from ...core.warp import require_overlap
 from ..band_match import match_bands
 
@@ -40,6 +40,8 @@ class Imagery:
 
     def extent(self, resolution: float | None, crs: str) -> tuple[Grid, list[Window]]:
         """Return a grid that holds the first layer, and where each of its tiles lies on that."""
+        if resolution:
+            refuse_too_fine(resolution, self.layers[0])
         tiles = [tile.grid for tile in self.layers[0]]
         first = replace(tiles[0], crs=tiles[0].crs or crs)
         first = first.at_resolution(resolution, resolution) if resolution else first

@@ -9,6 +9,7 @@ from typing import Any
 from ...core.assessment.accuracy import assess
 from ...core.atomic import staged_outputs
 from ...core.errors import LandfuseError, listed
+from ...core.geotiff import GeoTiff
 from ...core.grid import Window
 from ...core.labels.layers import Labels
 from ...core.masks import Masked
@@ -22,6 +23,7 @@ from ...core.sources import RasterSource
 from ..model_file import load_model
 from ..predict import MapFiles, Options, classify
 from ..training import announce
+from ..unet_training import Run
 from .job import Job, Problems, prepare, wanted_window
 from .learning import learn
 from .recipe import Recipe
@@ -50,10 +52,14 @@ def map_land_cover(
             )
         )
         wanted = wanted_window(job, ground.grid)
+        pixels = sum(window.clip(wanted).size for window in ground.windows)
+        for measured in filter(None, (files.maps.uncertainty, files.maps.novelty)):
+            GeoTiff(measured).require_room(pixels)
         sites = _sites_to_map(ground, wanted, progress.part(0.1, 0.15))
         path = stage(files.model) if files.model else Path(folder, "model.onnx")
         if job.model:
-            model = job.model
+            # Its held-out scores are of another place, and say nothing of this map.
+            model, cautions = replace(job.model, info=replace(job.model.info, validation={})), []
             path.write_bytes(model.path.read_bytes())
         else:
             if not recipe.image:  # the cell size that followed the points is now part of the recipe
@@ -64,11 +70,9 @@ def map_land_cover(
             labelled = _labelled_sites(job, ground, sites, progress.part(0.15, 0.2))
             recipe = learn(labelled, recipe, job.method, job.seed, path, progress.part(0.2, 0.7))
             model = load_model(path)
-        cautions = (
-            announce(model.info, progress.quiet() if job.model else progress)
-            if model.info.validation
-            else []
-        )
+            cautions = announce(
+                model.info, progress.quiet() if isinstance(job.method, Run) else progress
+            )
         features = _features(job, ground, sites, recipe, wanted, progress.quiet())
         step = progress.part(0.15 if job.model else 0.7, 0.97)
         unfamiliar = classify(features, model, maps, Options(job.check_scale), step)
@@ -98,7 +102,7 @@ def map_land_cover(
             stage(files.report).write_text(page, encoding="utf-8")
         del written  # Windows cannot move a file that is held open
         progress.check()
-    scores = checked or ({} if job.model else model.info.validation)
+    scores = checked or model.info.validation
     return {key: scores.get(key) for key in ("overall_accuracy", "macro_f1")} | {
         "unfamiliar_share": unfamiliar
     }

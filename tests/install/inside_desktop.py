@@ -5,10 +5,13 @@ import os
 import traceback
 from pathlib import Path
 
+from processing.core.ProcessingConfig import ProcessingConfig
 from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt.QtCore import QTimer, QUrl
 from qgis.PyQt.QtWidgets import QDialog
 from qgis.utils import iface, unloadPlugin
+
+from landfuse.algorithms.options import scheduler
 
 
 def steps(seen):
@@ -39,12 +42,18 @@ def steps(seen):
     dialog("Map land cover").runButton().click()
     yield lambda: QgsProject.instance().mapLayersByName("Land-cover map")
     seen["legend"] = [
-        c.label for c in QgsProject.instance().mapLayersByName("Land-cover map")[0].renderer().classes()
+        c.label
+        for c in QgsProject.instance().mapLayersByName("Land-cover map")[0].renderer().classes()
     ]
     address = QgsApplication.processingRegistry().algorithmById("landfuse:classify").helpUrl()
     seen["page"] = Path(QUrl(address).toLocalFile()).read_text(encoding="utf-8")
     actions["Help"].trigger()
     seen["help"] = dialog("Landfuse Help").browser.toPlainText()
+    option = ProcessingConfig.settings["LANDFUSE_SCHEDULER"]
+    seen["scheduler"] = [option.group, scheduler()]
+    option.setValue("tcp://127.0.0.1:1")
+    option.save()
+    seen["scheduler"].append(scheduler())
     unloadPlugin("landfuse")
     seen["left"] = len(entries()) + bool(
         QgsApplication.processingRegistry().providerById("landfuse")

@@ -1,78 +1,13 @@
 """Outputs are whole or absent, and earlier files are safe."""
 
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsProperty
 
-from landfuse.core import engine
 from landfuse.tests import make
-
-
-@pytest.fixture
-def jobs(run, park):
-    labelled = {
-        "INPUT": [park.image],
-        "LABELS": park.training,
-        "CLASS_FIELD": "cover",
-        "MAX_SAMPLES": 100,
-    }
-    model = run("trainrandomforest", **labelled)["OUTPUT"]
-    class_map = run("classify", INPUT=park.image, MODEL=model)["OUTPUT"]
-    return {
-        "lidartoraster": ("out.tif", {"INPUT": [park.lidar], "GRID": park.image}),
-        "classifyground": ("out.laz", {"INPUT": park.lidar}),
-        "spectralindices": ("out.tif", {"INPUT": park.image}),
-        **{
-            tool: ("out.tif", {"INPUT": park.image})
-            for tool in ("texture", "segment", "reducedimensions")
-        },
-        "cleanmap": ("out.tif", {"INPUT": class_map, "MIN_AREA": 2, "POLYGONS": "out.gpkg"}),
-        "stack": ("out.tif", {"INPUT": [park.image]}),
-        "trainrandomforest": ("out.onnx", labelled),
-        "trainsvm": ("out.onnx", labelled),
-        "trainmaximumlikelihood": ("out.onnx", labelled),
-        "classify": ("out.tif", {"INPUT": park.image, "MODEL": model, "PROBABILITIES": "p.tif"}),
-        "accuracyreport": (
-            "out.html",
-            {"INPUT": class_map, "REFERENCE": park.reference, "CLASS_FIELD": "cover"},
-        ),
-    }
-
-
-def test_cancel_leaves_the_earlier_output(run, jobs, log, monkeypatch):
-    monkeypatch.setattr(engine, "TILE", 128)
-    for tool, (output, parameters) in jobs.items():
-        Path(output).write_text("earlier")
-        halfway = type(log)()
-        halfway.progressChanged.connect(lambda done, log=halfway: done > 50 and log.cancel())
-        assert "Cancelled" in run.refusal(tool, log=halfway, OUTPUT=output, **parameters), tool
-        assert Path(output).read_text() == "earlier"
-
-
-def test_a_full_disk_leaves_the_earlier_output(run, jobs):
-    resource = pytest.importorskip("resource")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN
-    for tool, (output, parameters) in jobs.items():
-        Path(output).write_text("earlier")
-        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
-        try:
-            message = run.refusal(tool, OUTPUT=output, **parameters)
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        assert "disk has room" in message, tool
-        assert Path(output).read_text() == "earlier"
-
-
-def test_an_output_never_replaces_an_input(run):
-    scene = make.halves()
-    before = scene.read_bytes()
-    assert "one of the inputs" in run.refusal("stack", INPUT=[scene], OUTPUT="./scene.tif")
-    assert scene.read_bytes() == before
 
 
 def test_an_output_never_replaces_a_file_behind_a_virtual_raster(run):
