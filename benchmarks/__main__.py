@@ -9,14 +9,24 @@ from qgis.core import Qgis, QgsApplication
 
 from .. import classFactory
 from ..core.engine import thread_count
-from . import accuracy, advice, automatic, bands, classifiers, features, lidar, small, unet
+from . import (
+    accuracy,
+    advice,
+    automatic,
+    bands,
+    classifiers,
+    every_tool,
+    features,
+    lidar,
+    scale,
+    unet,
+)
 from .timing import Bench
 
 BENCHMARKS = {
     "lidar": lidar.three_bands,
     "metrics": lidar.all_metrics,
     "ground": lidar.ground_filter,
-    "memory": lidar.dense_survey,
     "forest": classifiers.forest,
     "svm": classifiers.svm,
     "indices": bands.indices,
@@ -26,7 +36,12 @@ BENCHMARKS = {
     "segments": features.segments,
     "mnf": features.mnf,
     "unet": unet.prediction,
-    "small": small.every_tool,
+    "small": every_tool.small,
+    "large": every_tool.large,
+    "first": every_tool.first_run,
+    "storage": scale.storage,
+    "bands": scale.many_bands,
+    "scale": scale.ten_times,
     "accuracy": accuracy.public_data,
     "automatic": automatic.public_data,
     "calibration": advice.calibration,

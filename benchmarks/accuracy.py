@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,8 @@ import numpy as np
 from osgeo import gdal
 
 from ..core.assessment.matrix import ErrorMatrix
-from .timing import Bench, skip, tool
+from .public import copied
+from .timing import Bench, skip, table, tool
 
 _TRAINERS = ("trainrandomforest", "trainsvm")
 
@@ -18,22 +18,13 @@ _TRAINERS = ("trainrandomforest", "trainsvm")
 def public_data(bench: Bench) -> None:
     if not bench.data:
         return skip("Accuracy", "LANDFUSE_TEST_DATA is not set")
-    print("\n| Data and bands | Forest: macro F1 | SVM: macro F1 |\n|---|---|---|")
+    table("Data and bands", "Forest: macro F1", "SVM: macro F1")
     for name, run in (
         ("ign-montpellier", _montpellier),
         ("slovenia-s2", _slovenia),
         ("neon-idtrees", _neon),
     ):
-        # A copy, because QGIS saves statistics beside the rasters that it opens.
-        run(
-            bench,
-            shutil.copytree(
-                bench.data / name,
-                bench.work / name,
-                copy_function=shutil.copyfile,
-                dirs_exist_ok=True,
-            ),
-        )
+        run(bench, copied(bench, name))
 
 
 def _made(bench: Bench, name: str, file: str, **parameters: object) -> Path:

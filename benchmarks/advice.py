@@ -14,7 +14,7 @@ from ..models.forest import Forest
 from ..models.model_file import load_model
 from . import scenes
 from .public import SLOVENIA_SCENE, Public, opened, stacks
-from .timing import Bench, skip, tool
+from .timing import Bench, skip, table, tool
 
 _TRAINERS = ("trainrandomforest", "trainsvm", "trainmaximumlikelihood")
 _SEEDS, _ROUNDS, _EACH_ROUND = 8, 3, 10
@@ -23,8 +23,7 @@ _SEEDS, _ROUNDS, _EACH_ROUND = 8, 3, 10
 def calibration(bench: Bench) -> None:
     if not bench.data:
         return skip("Calibration", "LANDFUSE_TEST_DATA is not set")
-    print("\n| Calibration error on the test part | Forest | SVM | Likelihood | Unfamiliar |")
-    print("|---|---|---|---|---|")
+    table("Calibration error on the test part", "Forest", "SVM", "Likelihood", "Unfamiliar")
     model, shares = bench.work / "model.onnx", bench.work / "shares.tif"
     for data in stacks(bench):
         truth, cells = scenes.read(data.folder / "split/test.tif"), []
@@ -51,10 +50,15 @@ def _classify(bench: Bench, scene: Path, model: Path, **more: Path) -> float:
 def suggestions(bench: Bench) -> None:
     if not bench.data:
         return skip("Suggest labels", "LANDFUSE_TEST_DATA is not set")
-    print(
-        "\n| Macro F1 | At the start | 30 random | 30 suggested | Planted | Found | Others flagged |"
+    table(
+        "Macro F1",
+        "At the start",
+        "30 random",
+        "30 suggested",
+        "Planted",
+        "Found",
+        "Others flagged",
     )
-    print("|---|---|---|---|---|---|---|")
     for data in stacks(bench):
         scores = np.mean([_labelling(bench, data, seed) for seed in range(_SEEDS)], axis=0)
         planted, found, others, shapes = np.sum(

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.assessment.matrix import ErrorMatrix
 from ..models.model_file import load_model
 from .public import SLOVENIA_SCENE, copied
-from .timing import Bench, figures, skip, tool
+from .timing import Bench, figures, skip, table, tool
 
 _SEEDS = 3
 
@@ -67,8 +67,7 @@ def scored(bench: Bench, folder: Path, class_map: Path) -> ErrorMatrix:
 def public_data(bench: Bench) -> None:
     if not bench.data:
         return skip("Map land cover", "LANDFUSE_TEST_DATA is not set")
-    print("\n| Map land cover | Macro F1 by seed | Mean | Target | Held out | Seconds | Chosen |")
-    print("|---|---|---|---|---|---|---|")
+    table("Map land cover", "Macro F1 by seed", "Mean", "Target", "Held out", "Seconds", "Chosen")
     class_map, model = bench.work / "map.tif", bench.work / "model.onnx"
     for title, target, folder, inputs in jobs(bench):
         rows, chosen = [], []

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import laspy
 import numpy as np
-from osgeo import gdal
 from scipy.spatial import KDTree
 
 from ..core.engine import thread_count
 from ..core.raster_file import RasterFile
 from ..core.sources import RasterSource
-from .timing import Bench, command, peak_memory, seconds, show, skip, tool
+from .timing import Bench, command, seconds, show, skip, tool
 
 # Timed inside R, so that loading R and lidR does not count.
 _LIDR = """
@@ -41,6 +40,8 @@ _SAME = {
     "imean": "intensity_mean",
     "isd": "intensity_sd",
 }
+
+SURVEY_SHAPE, SURVEY_PIXEL = (5492, 8847), 0.035
 
 
 def forest_cloud(bench: Bench, copies: int = 5, flat: bool = False) -> Path | None:
@@ -138,13 +139,10 @@ def ground_filter(bench: Bench) -> None:
     show(job, ours, peers, {"fastest": 2})
 
 
-def dense_survey(bench: Bench) -> None:
-    """65.7 million generated points, 483 to the square metre, onto 8,847 × 5,492 cells."""
-    cloud, count, (width, height) = (
-        bench.work / "dense.laz",
-        65_700_000,
-        (8847 * 0.035, 5492 * 0.035),
-    )
+def dense_cloud(bench: Bench) -> Path:
+    """65.7 million generated points, 483 to the square metre, over 8,847 × 5,492 cells of 3.5 cm."""
+    cloud, count = bench.work / "dense.laz", 65_700_000
+    height, width = (side * SURVEY_PIXEL for side in SURVEY_SHAPE)
     if not cloud.exists():
         rng, header, draft = (
             np.random.default_rng(0),
@@ -170,14 +168,4 @@ def dense_survey(bench: Bench) -> None:
                 points.return_number = points.number_of_returns = np.ones(len(points), int)
                 writer.write_points(points)
         draft.rename(cloud)
-    with gdal.GetDriverByName("VRT").Create(str(bench.work / "grid.vrt"), 8847, 5492) as grid:
-        grid.SetGeoTransform((0, 0.035, 0, height, 0, -0.035))
-    words = [
-        f"INPUT={cloud}",
-        f"GRID={bench.work / 'grid.vrt'}",
-        f"OUTPUT={bench.work / 'out.tif'}",
-    ]
-    took, peak = peak_memory("qgis_process", "run", "landfuse:lidartoraster", "--", *words)
-    verdict = "met" if peak < 2e9 else "missed"
-    job = "65.7 M points to 3.5 cm, through qgis_process"
-    print(f"| {job} | {took:.1f} s, {peak / 1e9:.2f} GB | | | | 2 GB {verdict} |", flush=True)
+    return cloud

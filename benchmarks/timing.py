@@ -9,7 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProcessingModelOutput,
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,43 @@ def figures(bench: Bench, name: str, **parameters: Any) -> dict[str, Any]:
     data = bench.work / "report.json"
     tool(name, OUTPUT=bench.work / "report.html", OUTPUT_JSON=data, **parameters)
     return json.loads(data.read_text(encoding="utf-8"))
+
+
+def as_workflow(name: str, **parameters: Any) -> None:
+    """Run a tool as the one step of a Graphical Modeler workflow."""
+    step, workflow = (
+        QgsProcessingModelChildAlgorithm(f"landfuse:{name}"),
+        QgsProcessingModelAlgorithm(),
+    )
+    for key, value in parameters.items():
+        step.addParameterSources(
+            key, [QgsProcessingModelChildParameterSource.fromStaticValue(_plain(value))]
+        )
+    outputs = {item.name() for item in step.algorithm().destinationParameterDefinitions()} & set(
+        parameters
+    )
+    step.setModelOutputs({key: _output(key) for key in outputs})
+    workflow.addChildAlgorithm(step)
+    paths = {
+        item.name(): str(parameters[item.description()])
+        for item in workflow.destinationParameterDefinitions()
+    }
+    workflow.run(paths, QgsProcessingContext(), QgsProcessingFeedback(False), {}, False)
+
+
+def _output(name: str) -> QgsProcessingModelOutput:
+    output = QgsProcessingModelOutput(name, name)
+    output.setChildOutputName(name)
+    return output
+
+
+def process_words(name: str, parameters: Mapping[str, Any]) -> list[str]:
+    pairs = (
+        f"{key}={item}"
+        for key, value in parameters.items()
+        for item in (value if isinstance(value, list) else [value])
+    )
+    return ["qgis_process", "run", f"landfuse:{name}", "--", *pairs]
 
 
 def _plain(value: Any) -> Any:
@@ -54,10 +99,10 @@ def peak_memory(*words: str | Path) -> tuple[float, int]:
     )
 
 
-def seconds(job: Callable[[], object]) -> float:
+def seconds(job: Callable[[], object], budget: float = 30) -> float:
     """Return the best of up to three runs, so that kernels are compiled and files are cached."""
     times: list[float] = []
-    while len(times) < 3 and sum(times) < 30:
+    while not times or (len(times) < 3 and sum(times) < budget):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
@@ -74,6 +119,10 @@ def show(job: str, ours: float, peers: Mapping[str, float], targets: Mapping[str
         verdict = f"{target:g}× {'met' if theirs / ours >= target else 'missed'}" if target else ""
         print(f"{lead} {name} | {theirs:.2f} s | {theirs / ours:.2f}× | {verdict} |", flush=True)
         lead = "| | |"
+
+
+def table(*titles: str) -> None:
+    print(f"\n| {' | '.join(titles)} |\n|{'---|' * len(titles)}", flush=True)
 
 
 def skip(job: str, reason: str) -> None:

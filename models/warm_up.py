@@ -6,21 +6,19 @@ from pathlib import Path
 import laspy
 import numpy as np
 
+from ..core.assessment.accuracy import assess
 from ..core.bands import Band
 from ..core.geotiff import GeoTiff, write_geotiffs
+from ..core.grid import Grid
 from ..core.labels.layers import RasterLabels
-from ..core.lidar.metrics import Settings
-from ..core.lidar.rasterize import lidar_bands
-from ..core.lidar.survey import Request
 from ..core.progress import SILENT
 from ..core.raster import ArrayRaster
 from ..core.raster_file import RasterFile
 from ..core.sources import CloudSource, RasterSource
-from ..core.stack import stack
+from .auto.job import Job, Problems
+from .auto.mapping import Files, map_land_cover
 from .forest import Forest
-from .model_file import load_model
-from .predict import MapFiles, Options, classify
-from .training import train
+from .predict import MapFiles
 
 
 def warm_up() -> None:
@@ -28,19 +26,13 @@ def warm_up() -> None:
     cloud = laspy.create(point_format=6, file_version="1.4")
     cloud.x, cloud.y, cloud.z = rng.uniform(0, 40, (3, 2000))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        points, codes, model, result = (
-            Path(name, f) for f in ("a.las", "a.tif", "a.onnx", "b.tif")
-        )
+        points, codes, result = (Path(name, file) for file in ("a.las", "a.tif", "b.tif"))
         cloud.write(points)
-        with lidar_bands(
-            Request([CloudSource(points)]), ["height"], Settings(), [], SILENT
-        ) as cells:
-            scene = stack([cells], resolution=1.5)
-            classes = rng.integers(1, 3, (1, *scene.grid.window.shape))
-            write_geotiffs(
-                ArrayRaster("", scene.grid, [Band("class")], classes), [GeoTiff(codes)], SILENT
-            )
-            train(
-                [scene], [RasterLabels(RasterFile(RasterSource(str(codes), "")))], Forest(2), model
-            )
-            classify(scene, load_model(model), MapFiles(result), Options())
+        grid, classes = Grid(20, 20, (0, 2, 0, 40, 0, -2)), rng.integers(1, 3, (1, 20, 20))
+        write_geotiffs(ArrayRaster("", grid, [Band("class")], classes), [GeoTiff(codes)], SILENT)
+        image = RasterFile(RasterSource(str(codes), ""))
+        job = Job(
+            [Forest(2)], [image], [CloudSource(points)], [RasterLabels(image)], resolution=0.7
+        )
+        map_land_cover(job, Files(MapFiles(result), None, None), Problems(), SILENT)
+        assess(image, RasterLabels(image))

@@ -69,7 +69,7 @@ class Runner:
     def __call__(self, tool, log=None, **parameters):
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"landfuse:{tool}")
         for output in algorithm.destinationParameterDefinitions():
-            if output.createByDefault():
+            if output.createByDefault() or not output.checkValueIsAcceptable(None):
                 parameters.setdefault(output.name(), "TEMPORARY_OUTPUT")
         parameters = {name: _plain(value) for name, value in parameters.items()}
         self.context, self.log = QgsProcessingContext(), log or Log()

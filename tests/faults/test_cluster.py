@@ -21,7 +21,8 @@ def cluster(folder, workers):
     """Give the address, and the processes: the scheduler's first. Workers cannot import QGIS."""
 
     def start(role, *arguments):
-        code = f"import sys; sys.modules['qgis'] = None; from distributed.cli.dask_{role} import main; main()"
+        code = "import sys; sys.modules['qgis'] = None\n"
+        code += f"from distributed.cli.dask_{role} import main; main()"
         command = [
             sys.executable,
             "-c",

@@ -30,7 +30,7 @@ def test_a_new_user_gets_from_the_menu_to_a_map(tmp_path):
     subprocess.run(
         command,
         env=os.environ | variables | {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": "none"},
-        timeout=400,
+        timeout=200,
         check=True,
     )
     seen = json.loads(Path(variables["SEEN"]).read_text())

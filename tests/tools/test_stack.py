@@ -55,4 +55,4 @@ def test_wavelengths_and_dates_travel(run):
 
 
 def test_a_cell_size_far_too_small_is_refused(run):
-    assert "cell size is in metres" in run.refusal("stack", INPUT=[make.halves()], RESOLUTION=1e-5)
+    assert "far too small" in run.refusal("stack", INPUT=[make.halves()], RESOLUTION=1e-5)

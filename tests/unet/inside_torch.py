@@ -108,7 +108,7 @@ def it_learns_and_exports_what_torch_computes(folder):
     assert next(trainer.network.parameters()).device.type == DEVICE
     counts = trainer.confusion(trainer.crops.held_out_windows(99))
     assert counts.trace() / counts.sum() > 0.9
-    network, image = trainer.network.cpu().eval(), torch.rand(1, 1, 32, 32) * 2
+    network, image = trainer.network.cpu().eval(), torch.rand(1, 1, 16, 16) * 2
     with torch.no_grad():
         expected = network(image).numpy()
     graph, _ = export(network)
