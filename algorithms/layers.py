@@ -81,7 +81,8 @@ class VectorSource:
                 f'"{self.name}" {lacks}. Choose one of its fields: {listed(self._fields.names())}.'
             )
         columns = {name: self._fields.lookupField(name) for name in DESIGN_FIELDS} if field else {}
-        columns = columns if -1 not in columns.values() else {}
+        columns = {name: at for name, at in columns.items() if at >= 0}
+        columns = columns if set(columns) - {"point"} else {}
         design: dict[str, list[str | float | None]] = {name: [] for name in columns}
         request = QgsFeatureRequest().setSubsetOfAttributes(
             [at, *columns.values()] if field else []

@@ -1,4 +1,3 @@
-from collections import deque
 from typing import Any
 
 from qgis.core import (
@@ -12,7 +11,7 @@ from qgis.core import (
 from ..core.progress import Progress
 from . import parameters as p
 from .inputs import Inputs
-from .styles import SampleStyler
+from .styles import style_on_loading, style_sample
 from .tool import START, Tool
 
 _LAYERS = {
@@ -20,8 +19,6 @@ _LAYERS = {
     "TRAINING": "Synthetic training",
     "REFERENCE": "Synthetic reference",
 }
-# QGIS holds only their C++ halves, and uses them after the tool has gone.
-_stylers: deque[SampleStyler] = deque(maxlen=300)
 
 
 class SamplePark(Tool):
@@ -66,8 +63,6 @@ class SamplePark(Tool):
             for order, (output, name) in enumerate(_LAYERS.items()):
                 details = QgsProcessingContext.LayerDetails(name, context.project(), output)
                 details.forceName, details.layerSortKey = True, order
-                styler = SampleStyler()
-                details.setPostProcessor(styler)
-                _stylers.append(styler)
+                style_on_loading(details, style_sample)
                 context.addLayerToLoadOnCompletion(self._files[output], details)
         return {}

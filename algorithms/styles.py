@@ -1,14 +1,23 @@
 """Styles for layers that a tool adds to the project."""
 
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
+    QgsColorRampLegendNodeSettings,
+    QgsColorRampShader,
     QgsContrastEnhancement,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
     QgsRasterLayer,
+    QgsRasterShader,
     QgsRendererCategory,
+    QgsSingleBandPseudoColorRenderer,
     QgsSymbol,
     QgsVectorLayer,
 )
@@ -53,8 +62,54 @@ def style_sample(layer: QgsMapLayer) -> None:
         colour_by_class(layer, "cover")
 
 
-class SampleStyler(QgsProcessingLayerPostProcessorInterface):
+def shade(layer: QgsRasterLayer, stops: Sequence[tuple[float, str, str]]) -> None:
+    """Colour one band between (value, colour, label) stops."""
+    ramp, shader = QgsColorRampShader(stops[0][0], stops[-1][0]), QgsRasterShader()
+    ramp.setColorRampItemList(
+        [QgsColorRampShader.ColorRampItem(v, QColor(c), text) for v, c, text in stops]
+    )
+    legend = QgsColorRampLegendNodeSettings()
+    legend.setUseContinuousLegend(False)
+    ramp.setLegendSettings(legend)
+    shader.setRasterShaderFunction(ramp)
+    renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
+    layer.setRenderer(renderer)
+
+
+# By the name of the output, or its ending.
+STYLES: dict[str, Callable[[Any], Any]] = {
+    ".gpkg": lambda layer: layer.loadDefaultStyle(),  # which Processing does not do by itself
+    "UNCERTAINTY": partial(
+        shade, stops=[(0, "#ffffff", "Sure"), (0.4, "#f0a03c", "Torn"), (1, "#3b0f70", "In doubt")]
+    ),
+    "NOVELTY": partial(
+        shade,
+        stops=[
+            (0.9, "#ffffff", "Familiar"),
+            (1.1, "#f7a1c4", "Unfamiliar"),
+            (3, "#8e0152", "Far from all training"),
+        ],
+    ),
+}
+
+
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, style: Callable[[Any], None]) -> None:
+        super().__init__()
+        self._style = style
+
     def postProcessLayer(
         self, layer: QgsMapLayer, context: QgsProcessingContext, _: QgsProcessingFeedback
     ) -> None:
-        style_sample(layer)
+        self._style(layer)
+
+
+# QGIS holds only their C++ halves, and uses them after the tool has gone.
+_stylers: deque[_Styler] = deque(maxlen=10_000)
+
+
+def style_on_loading(
+    details: QgsProcessingContext.LayerDetails, style: Callable[[Any], None]
+) -> None:
+    _stylers.append(_Styler(style))
+    details.setPostProcessor(_stylers[-1])

@@ -20,6 +20,7 @@ from ..core.progress import Progress
 from .help_pages import page_address
 from .inputs import Inputs
 from .options import scheduler
+from .styles import STYLES, style_on_loading
 from .translate import tr
 
 ICON = str(Path(__file__).parents[1] / "ui" / "icon.svg")
@@ -116,7 +117,20 @@ class Tool(QgsProcessingAlgorithm):
             self._inputs = Inputs(self, parameters, context)
         except LandfuseError as error:
             self._refusal = error  # raised from here, a script would never get the message
+        self._to_load = context.layersToLoadOnCompletion()
         return True
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, _: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        """After a run in the background, QGIS forgets the layers that were noted in preparing it."""
+        for path, details in self._to_load.items():
+            if Path(path) in self._inputs.destinations.values():
+                details.layerSortKey = int(details.outputName == "OUTPUT")  # on top
+                if style := STYLES.get(details.outputName) or STYLES.get(Path(path).suffix):
+                    style_on_loading(details, style)
+                context.addLayerToLoadOnCompletion(path, details)
+        return {}
 
     def processAlgorithm(
         self,

@@ -59,8 +59,9 @@ class ValidationSample(Tool):
     def execute(self, inputs: Inputs, progress: Progress) -> dict[str, Any]:
         from ..core.assessment.sampling import Plan, draw_sample
         from ..core.atomic import staged_outputs
-        from ..core.geopackage import write_layer
+        from ..core.geopackage import refuse_to_replace_labels, write_layer
 
+        refuse_to_replace_labels(inputs["OUTPUT"])
         plan = Plan(
             inputs["MARGIN"] / 100,
             inputs["EXPECTED_ACCURACY"] / 100,

@@ -40,7 +40,7 @@ def nine_bands(bench: Bench) -> Path:
 
 
 def read(path: Path) -> np.ndarray:
-    with gdal.OpenEx(str(path), open_options=["NUM_THREADS=ALL_CPUS"]) as dataset:
+    with gdal.config_option("GDAL_NUM_THREADS", "ALL_CPUS"), gdal.Open(str(path)) as dataset:
         return dataset.ReadAsArray()
 
 

@@ -46,15 +46,16 @@ def as_workflow(name: str, **parameters: Any) -> None:
         QgsProcessingModelChildAlgorithm(f"landfuse:{name}"),
         QgsProcessingModelAlgorithm(),
     )
-    for key, value in parameters.items():
-        step.addParameterSources(
-            key, [QgsProcessingModelChildParameterSource.fromStaticValue(_plain(value))]
-        )
+    step.setChildId("step")
     outputs = {item.name() for item in step.algorithm().destinationParameterDefinitions()} & set(
         parameters
     )
+    for key in set(parameters) - outputs:
+        source = QgsProcessingModelChildParameterSource.fromStaticValue(_plain(parameters[key]))
+        step.addParameterSources(key, [source])
     step.setModelOutputs({key: _output(key) for key in outputs})
     workflow.addChildAlgorithm(step)
+    workflow.updateDestinationParameters()
     paths = {
         item.name(): str(parameters[item.description()])
         for item in workflow.destinationParameterDefinitions()
@@ -64,6 +65,7 @@ def as_workflow(name: str, **parameters: Any) -> None:
 
 def _output(name: str) -> QgsProcessingModelOutput:
     output = QgsProcessingModelOutput(name, name)
+    output.setChildId("step")
     output.setChildOutputName(name)
     return output
 

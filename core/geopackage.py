@@ -1,6 +1,7 @@
 """Writing a small vector layer as a GeoPackage."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from osgeo import gdal, ogr
 
 from .crs import spatial_reference
+from .errors import LandfuseError
 from .gdal_errors import gdal_errors
 
 _TYPES = {int: ogr.OFTInteger64, float: ogr.OFTReal, str: ogr.OFTString}
@@ -61,3 +63,23 @@ def _fill(target: ogr.Layer, fields: Mapping[str, type], rows: Iterable[Sequence
                 feature[name] = kind(value)
         target.CreateFeature(feature)
     target.CommitTransaction()
+
+
+def refuse_to_replace_labels(path: Path) -> None:
+    """Labelling takes hours, and cannot be done again by running a tool."""
+    filled = []
+    with (
+        suppress(LandfuseError),
+        gdal_errors(""),
+        gdal.OpenEx(str(path), gdal.OF_VECTOR) as dataset,
+    ):
+        for layer in dataset:
+            names = {field.name for field in layer.schema}
+            if {"lf_stratum", "class"} <= names:
+                layer.SetAttributeFilter("class IS NOT NULL")
+            if "styleQML" not in names and layer.GetFeatureCount():
+                filled.append(layer.GetName())
+    if filled:
+        raise LandfuseError(
+            f'"{path}" exists, and its layer "{filled[0]}" may hold labels of yours. Choose a new name.'
+        )

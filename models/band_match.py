@@ -20,7 +20,13 @@ _TOO_LARGE, _TOO_SMALL = 5, 8
 def match_bands(
     wanted: Sequence[TrainedBand | Band], raster: Raster, needed_by: str, progress: Progress
 ) -> Raster:
-    """Return the wanted bands in order: by name, or by position where names are absent."""
+    return raster.select(band_positions(wanted, raster, needed_by, progress))
+
+
+def band_positions(
+    wanted: Sequence[TrainedBand | Band], raster: Raster, needed_by: str, progress: Progress
+) -> list[int]:
+    """Find the wanted bands by name, or by position where names are absent."""
     have = raster.bands
     position = {name_key(band.name): at for at, band in enumerate(have)}
     found = [position.get(name_key(band.name)) for band in wanted]
@@ -29,7 +35,7 @@ def match_bands(
     if None not in found and (
         same_count or all(have[at].named_by != "position" for at in found if at is not None)
     ):
-        return raster.select([at for at in found if at is not None])
+        return [at for at in found if at is not None]
     if same_count and all(
         at == here or (at is None and (band.nameless or have[here].nameless))
         for here, (band, at) in enumerate(zip(wanted, found, strict=True))
@@ -38,7 +44,7 @@ def match_bands(
             f'The bands of "{raster.name}" cannot all be matched by name, so they are taken in '
             f"order as {listed(band.name for band in wanted)}."
         )
-        return raster
+        return list(range(len(have)))
     missing = [band for band, at in zip(wanted, found, strict=True) if at is None]
     if not missing or all(band.nameless for band in missing):
         raise LandfuseError(

@@ -49,4 +49,5 @@ def held_out_scores(
 def held_out_matrix(samples: Samples, answers: np.ndarray, rows: np.ndarray) -> ErrorMatrix:
     """Score some rows, weighted so that the cap does not change each class's share."""
     count = len(samples.legend.classes)
-    return ErrorMatrix.of(answers[rows], samples.classes[rows], count, samples.weights[rows])
+    matrix = ErrorMatrix.of(answers[rows], samples.classes[rows], count, samples.weights[rows])
+    return ErrorMatrix(matrix.counts, held_out=True)

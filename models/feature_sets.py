@@ -124,7 +124,5 @@ def _spread(scores: Any) -> dict[str, float] | None:
 
 
 def _blocks(samples: Samples) -> np.ndarray:
-    patch = np.unique(samples.pixels.patch, return_inverse=True)[1]
-    sizes = np.bincount(patch)
-    middles = np.column_stack([np.bincount(patch, axis) / sizes for axis in samples.pixels.place.T])
+    patch, middles = samples.pixels.patches()
     return blocks(middles, np.bincount(patch, samples.weights))[patch]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .samples import Samples
+from .samples import Pixels, Samples
 
 FOLDS = 5
 BY_BLOCK, BY_PATCH = "by block", "by polygon"
@@ -36,7 +36,7 @@ def spatial_folds(samples: Samples, seed: int = 0) -> Folds:
     totals, held_out = np.zeros(FOLDS), []
     for position in range(len(samples.legend.classes)):
         members = np.flatnonzero(classes == position)
-        how, group = _groups(samples.pixels.patch[members], place[members] - corner, side)
+        how, group = _groups(samples.pixels.take(members), corner, side)
         held_out.append(how)
         if how == NOT_VALIDATED:
             continue
@@ -60,11 +60,9 @@ def shared_folds(samples: Samples) -> Folds:
     """
     own, classes, place = spatial_folds(samples), samples.classes, samples.pixels.place
     sizes, side = np.bincount(classes), math.sqrt(samples.area / _BLOCKS) or 1.0
-    patch = np.unique(samples.pixels.patch, return_inverse=True)[1]
-    counts = np.bincount(patch)
-    middles = np.column_stack([np.bincount(patch, axis) / counts for axis in place.T])
+    patch, middles = samples.pixels.patches()
     # A polygon stays whole, unless it holds most of its class and so cannot be held out whole.
-    whole = counts[patch] <= _MOST_IN_A_FOLD * sizes[classes]
+    whole = np.bincount(patch)[patch] <= _MOST_IN_A_FOLD * sizes[classes]
     cells = np.floor((np.where(whole[:, None], middles[patch], place) - place.min(axis=0)) / side)
     block = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
     shares = np.zeros((block.max() + 1, len(sizes)))
@@ -77,10 +75,9 @@ def shared_folds(samples: Samples) -> Folds:
     return Folds(np.where(spread, fold_of_block[block], own.fold), own.held_out)
 
 
-def _groups(patches: np.ndarray, place: np.ndarray, side: float) -> tuple[str, np.ndarray]:
-    patch = np.unique(patches, return_inverse=True)[1]
-    middles = np.column_stack([np.bincount(patch, axis) / np.bincount(patch) for axis in place.T])
-    block = np.unique(np.floor(middles / side), axis=0, return_inverse=True)[1].ravel()[patch]
+def _groups(pixels: Pixels, corner: np.ndarray, side: float) -> tuple[str, np.ndarray]:
+    (patch, middles), place = pixels.patches(), pixels.place
+    block = np.unique((middles - corner) // side, axis=0, return_inverse=True)[1].ravel()[patch]
     for how, group in ((BY_BLOCK, block), (BY_PATCH, patch)):
         if np.bincount(group).max() <= _LOPSIDED * len(group):
             return WITHIN_PLACE if np.ptp(place, axis=0).max() < side / 2 else how, group

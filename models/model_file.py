@@ -85,17 +85,7 @@ def _read_info(stored: dict[str, Any], path: Path) -> ModelInfo:
     classes = tuple(
         LandClass(int(c["code"]), str(c["name"]), c["colour"]) for c in stored["classes"]
     )
-    bands = tuple(
-        TrainedBand(
-            str(band["name"]),
-            bool(band.get("nameless")),
-            *(
-                None if band.get(key) is None else float(band[key])
-                for key in ("minimum", "low", "median", "maximum")
-            ),
-        )
-        for band in stored["bands"]
-    )
+    bands = tuple(map(TrainedBand.restored, stored["bands"]))
     size = stored.get("pixel_size")
     info = ModelInfo(
         str(stored.get("method", "")),

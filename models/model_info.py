@@ -17,6 +17,12 @@ class TrainedBand:
     median: float | None = None
     maximum: float | None = None
 
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> "TrainedBand":
+        ends = (stored.get(key) for key in ("minimum", "low", "median", "maximum"))
+        numbers = (None if end is None else float(end) for end in ends)
+        return cls(str(stored["name"]), bool(stored.get("nameless")), *numbers)
+
 
 @dataclass(frozen=True)
 class ModelInfo:

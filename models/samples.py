@@ -37,6 +37,12 @@ class Pixels:
     def take(self, rows: np.ndarray) -> "Pixels":
         return Pixels(*(getattr(self, item.name)[rows] for item in fields(self)))
 
+    def patches(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each pixel's patch, numbered from 0, and the middle of each patch."""
+        patch = np.unique(self.patch, return_inverse=True)[1]
+        sizes = np.bincount(patch)
+        return patch, np.column_stack([np.bincount(patch, axis) / sizes for axis in self.place.T])
+
     @classmethod
     def lowest(cls, parts: Sequence["Pixels"], cap: int) -> "Pixels":
         joined = cls(
@@ -204,5 +210,7 @@ def _legend(
             "least two. Label the other cover types too, even if only as one class."
         )
     if absent := [c.label for c in stated.classes if c.name and c.code not in codes]:
-        progress.warn(f"No pixel of {on} is labelled {listed(absent)}, so the model lacks it.")
+        progress.warn(
+            f"No pixel of {on} with data is labelled {listed(absent)}, so the model lacks it."
+        )
     return legend

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import Qgis, QgsProject
+from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu, QPushButton, QToolButton
 
@@ -18,6 +19,7 @@ class Menu:
     def __init__(self, iface: Any) -> None:
         self._iface, self._sample = iface, SampleOpener(iface)
         self._dialogs: dict[str, Any] = {}
+        self._message: Any = None
         self._menu = QMenu("Landfuse", iface.mainWindow())
         self._menu.setIcon(QIcon(ICON))
         main = self._menu.addAction(QIcon(ICON), tr("Make a Map…"), self._once_set_up(self._map))
@@ -46,6 +48,8 @@ class Menu:
     def set_up(self) -> None:
         from .setup_dialog import SetupDialog
 
+        if self._message and not sip.isdeleted(self._message):
+            self._message.dismiss()
         if "setup" not in self._dialogs:
             self._dialogs["setup"] = SetupDialog(self._iface.mainWindow())
         self._dialogs["setup"].show()
@@ -59,7 +63,6 @@ class Menu:
         )
         self._message_button = QPushButton(tr("Set Up…"))
         self._message_button.clicked.connect(self.set_up)
-        self._message_button.clicked.connect(self._message.dismiss)
         self._message.layout().addWidget(self._message_button)
         bar.pushWidget(self._message, Qgis.MessageLevel.Info, 0)
 

@@ -22,7 +22,7 @@ from ..warp import require_overlap, warp
 from .boundaries import WIDEST, boundary_f1
 from .census import ENTROPY_BINS, Census, take_census
 from .checking import Details, examine, pair_up, positions_of
-from .design import FROM_LAYER, HAND_PICKED, NoIntervals, Strata, as_sample
+from .design import FROM_LAYER, HAND_PICKED, NoIntervals, Strata, as_sample, as_units
 from .estimates import estimates
 from .matching import Matched
 from .matrix import ErrorMatrix, plain
@@ -60,11 +60,12 @@ def assess(
     class_map, grid = without(source, checks.excluded), source.grid
     entropy = checks.entropy and _entropy_on(checks.entropy, source, progress)
     tolerance = _tolerance(checks.tolerance, min(grid.pixel_size))
+    strata = Strata.of(reference) if checks.design == FROM_LAYER else None
+    design = HAND_PICKED if checks.design == FROM_LAYER and not strata else checks.design
+    reference = reference if design == HAND_PICKED else as_units(reference)
     census = take_census(class_map, progress.part(0, 0.4), checks.zones, entropy)
     pairing = pair_up(class_map, census.legend(source.legend), reference, progress.part(0.4, 0.6))
     matched, counts = pairing.matched, pairing.counts
-    strata = Strata.of(reference) if checks.design == FROM_LAYER else None
-    design = HAND_PICKED if checks.design == FROM_LAYER and not strata else checks.design
     details = examine(
         *(class_map, reference, matched, trained_on(source), entropy, tolerance),
         *(design != HAND_PICKED, progress.part(0.6, 1)),

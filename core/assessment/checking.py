@@ -84,7 +84,7 @@ def examine(
     class_map: Raster,
     reference: Labels,
     matched: Matched,
-    trained: Callable[[Window], np.ndarray],
+    trained: Callable[[Window], np.ndarray] | None,
     entropy: Raster | None,
     tolerance: float,
     keep_units: bool,
@@ -113,9 +113,9 @@ def examine(
         scored = mapped >= 0
         at, mapped = labelled.at[scored], mapped[scored]
         true = positions_of(labelled.code[scored], matched.of_reference)
-        found.left_out.update(
-            unmapped=int((~scored).sum()), trained=int(trained(window).ravel()[at].sum())
-        )
+        found.left_out["unmapped"] = int((~scored).sum())
+        if trained:
+            found.left_out["trained"] = int(trained(window).ravel()[at].sum())
         if keep_units:
             unit = unit_numbers(labelled, window, grid.width)[scored]
             rows, pixels = np.unique(np.c_[unit, mapped, true], axis=0, return_counts=True)

@@ -1,6 +1,7 @@
 """Two maps against one reference: which is better, and where they disagree."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,9 @@ from ..raster import Raster
 from ..raster_file import RasterFile
 from .change import Transitions, transitions
 from .checking import examine, pair_up, positions_of
-from .design import FROM_LAYER, NoIntervals, Strata, as_sample
+from .design import FROM_LAYER, NoIntervals, Strata, as_sample, as_units
+from .estimates import Sample
+from .matching import Matched
 from .matrix import ErrorMatrix
 from .mcnemar import blocks, chi_squared, mcnemar, mcnemar_by_blocks
 
@@ -49,7 +52,8 @@ def compare_maps(
     first: RasterFile, second: RasterFile, reference: Labels, by_pixel: bool, progress: Progress
 ) -> Comparison:
     """Score both on the pixels that both map. Unless `by_pixel`, blocks of ground are the units."""
-    pairs = transitions(first, second, progress.part(0, 0.4))
+    pairs, strata = transitions(first, second, progress.part(0, 0.4)), Strata.of(reference)
+    reference = as_units(reference) if strata else reference
     sides = [Masked(side, filled(other)) for side, other in (pairs.sources, pairs.sources[::-1])]
     pairings = [
         pair_up(side, legend, reference, progress.part(0.4 + 0.15 * at, 0.55 + 0.15 * at))
@@ -58,9 +62,21 @@ def compare_maps(
     tables = [(p.matched.of_map, p.matched.of_reference) for p in pairings]
     groups, trained = _groups(sides, (first, second), reference, tables, progress.part(0.7, 1))
     number, pixels, col, row, only_first, only_second, both = groups.T
-    weight, unit = np.ones(len(number)), "pixels"
-    if not by_pixel:
-        weight, unit = _design_weights(reference, number, pixels, pairs.areas.sum())
+    matrices, weight = [ErrorMatrix(p.counts) for p in pairings], np.ones(len(number))
+    unit = "pixels" if by_pixel else "blocks"
+    if strata and not by_pixel:
+        # The points of a validation sample were drawn one by one, and each stands for its own area.
+        with suppress(NoIntervals):
+            samples = [
+                _as_sample(
+                    side, pairing.matched, reference, strata, pairs.areas.sum(), progress.aside()
+                )
+                for side, pairing in zip(sides, pairings, strict=True)
+            ]
+            matrices = [s.matrix(len(p.counts)) for s, p in zip(samples, pairings, strict=True)]
+            of_part = np.zeros(len(strata.of_part))
+            of_part[strata.of_part >= 0] = samples[0].weights / samples[0].weights.mean()
+            weight, unit = of_part[number.astype(int)], "sample points"
     leads = (only_first - only_second) * weight
     if by_pixel:
         units, test = int(pixels.sum()), chi_squared(leads.sum(), (only_first + only_second).sum())
@@ -70,18 +86,13 @@ def compare_maps(
     else:
         units, test = int(np.count_nonzero(weight)), mcnemar(leads)
     statistic, p_value = test
-    maps: list[dict[str, Any]] = []
-    for source, side, pairing, only in zip(
-        (first, second), sides, pairings, (only_first, only_second), strict=True
-    ):
-        matrix, classes = ErrorMatrix(pairing.counts), pairing.matched.classes
-        if unit == "sample points":
-            seen = trained_on(source, side.grid)
-            found = examine(side, reference, pairing.matched, seen, None, 0, True, progress.aside())
-            rows, area = np.vstack(found.units), np.array([pairs.areas.sum()])
-            matrix = as_sample(FROM_LAYER, Strata.of(reference), rows, area).matrix(len(classes))
-        scores = matrix.summary(classes) | {"matrix": pairing.counts.tolist()}
-        maps.append({"name": source.name, "right_alone": int(only.sum()), **scores})
+    maps: list[dict[str, Any]] = [
+        matrix.summary(pairing.matched.classes)
+        | {"name": source.name, "right_alone": int(only.sum()), "matrix": pairing.counts.tolist()}
+        for source, matrix, pairing, only in zip(
+            (first, second), matrices, pairings, (only_first, only_second), strict=True
+        )
+    ]
     if maps[0]["name"] == maps[1]["name"]:
         for item, which in zip(maps, ("first", "second"), strict=True):
             item["name"] += f" ({which})"
@@ -106,22 +117,16 @@ def compare_maps(
     return Comparison(summary, pairs)
 
 
-def _design_weights(
-    reference: Labels, part: np.ndarray, pixels: np.ndarray, area: float
-) -> tuple[np.ndarray, str]:
-    """The points of a validation sample were drawn one by one, and each stands for its own area."""
-    if strata := Strata.of(reference):
-        try:
-            rows = np.c_[part, np.zeros((len(part), 2)), pixels].astype(int)
-            sample = as_sample(FROM_LAYER, strata, rows, np.array([area]))
-        except NoIntervals:
-            return np.ones(len(part)), "blocks"
-        weight = np.zeros(len(part))
-        weight[strata.of_part[rows[:, 0]] >= 0] = (
-            sample.weights[sample.unit] / sample.weights.mean()
-        )
-        return weight, "sample points"
-    return np.ones(len(part)), "blocks"
+def _as_sample(
+    side: Raster,
+    matched: Matched,
+    reference: Labels,
+    strata: Strata,
+    area: float,
+    progress: Progress,
+) -> Sample:
+    found = examine(side, reference, matched, None, None, 0, True, progress)
+    return as_sample(FROM_LAYER, strata, np.vstack(found.units), np.array([area]))
 
 
 def _groups(

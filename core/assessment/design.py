@@ -1,11 +1,13 @@
 """How the reference places were chosen, which decides what may be claimed from them."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..errors import LandfuseError
+from ..errors import LandfuseError, listed
 from ..labels.layers import Labels, VectorLabels
 from ..sources import DESIGN_FIELDS
 from .estimates import Sample
@@ -15,6 +17,8 @@ FROM_LAYER, HAND_PICKED, BY_MAP_CLASS, SIMPLE = DESIGNS = (
     *("from the layer", "hand-picked", "stratified by map class", "simple random"),
 )
 _UNSAMPLED = 0.01  # the share of a map that may lie outside every labelled stratum
+
+_BEYOND = "The sample was drawn from a smaller area than this map covers, or from another."
 
 
 class NoIntervals(Exception):
@@ -35,14 +39,16 @@ class Strata:
         if not isinstance(labels, VectorLabels) or not labels.features.design:
             return None
         features, owners, classed = labels.features, labels.feature_of_part, labels.classed
-        try:
-            table = np.array([features.design[name] for name in DESIGN_FIELDS], float)[:, owners]
-        except ValueError:
-            return None
+        table = np.array(
+            [_numbers(features.design.get(name), len(features.values)) for name in DESIGN_FIELDS]
+        )[:, owners]
         drawn = np.isfinite(table).all(axis=0) & (table > 0).all(axis=0)
         used = drawn & classed
         if not used.any():
-            return None
+            raise LandfuseError(
+                f'"{features.name}" is a validation sample, but its fields {listed(DESIGN_FIELDS)} are '
+                'missing or damaged. Use the layer as it was drawn, or set the design to "Hand-picked".'
+            )
         number, stratum, area, whole, total, reach = table[:, used]
         _, first, position = np.unique(stratum, return_index=True, return_inverse=True)
         if (area != area[first][position]).any() or len(np.unique(number)) < len(number):
@@ -60,6 +66,19 @@ class Strata:
         return cls(of_part, area[first], float(whole[0]), facts)
 
 
+def _numbers(column: Sequence[Any] | None, count: int) -> list[float]:
+    """A copy that went through a spreadsheet has text, perhaps with decimal commas."""
+    texts = [str(value).replace(",", ".").strip() for value in column or [None] * count]
+    return [
+        float(text) if re.fullmatch(r"\d+\.?\d*([eE][-+]?\d+)?", text) else np.nan for text in texts
+    ]
+
+
+def as_units(reference: Labels) -> Labels:
+    """Points of a sample that share a coarse pixel all count: they are the ones that show its errors."""
+    return reference.one_by_one() if isinstance(reference, VectorLabels) else reference
+
+
 def as_sample(
     design: str, strata: Strata | None, rows: np.ndarray, mapped_areas: np.ndarray
 ) -> Sample:
@@ -70,7 +89,7 @@ def as_sample(
         units = np.flatnonzero(strata.of_part >= 0)
         stratum, areas = strata.of_part[units], strata.areas
         if area > strata.whole * (1 + _UNSAMPLED) or not rows.size:
-            raise NoIntervals("The sample was drawn from a smaller area than this map covers.")
+            raise NoIntervals(_BEYOND)
         missed = 1 - areas.sum() / strata.whole
     else:
         units = np.unique(rows[:, 0])
@@ -88,4 +107,7 @@ def as_sample(
         )
     unit = np.searchsorted(units, rows[:, 0])
     share = rows[:, 3] / np.bincount(unit, rows[:, 3])[unit]
-    return Sample(unit, rows[:, 1], rows[:, 2], share, stratum, areas)
+    sample = Sample(unit, rows[:, 1], rows[:, 2], share, stratum, areas)
+    if design == FROM_LAYER and area > sample.most_covered() * (1 + 2 * _UNSAMPLED):
+        raise NoIntervals(_BEYOND)
+    return sample

@@ -45,15 +45,24 @@ class Sample:
         if not total:
             return np.nan, np.nan
         ratio = self.weights @ y / total
-        residual, count = y - ratio * x, np.bincount(self.stratum)
-        centred = residual - (np.bincount(self.stratum, residual) / count)[self.stratum]
-        spread = np.bincount(self.stratum, centred**2) / np.maximum(count - 1, 1)
-        # One unit shows no spread, so it is given the most that there could be.
-        spread[count == 1] = (np.bincount(self.stratum, x) / 2)[count == 1] ** 2
-        error = np.sqrt(self.areas**2 @ (spread / count)) / total
+        error = self._error(y - ratio * x, x) / total
         # A sample that happens to hold no error must not claim certainty. The margin is at least
         # that which one more error would give, at the unit that stands for the most ground.
         return ratio, Z * max(error, min(self.weights[x > 0].max() / total, 0.5))
+
+    def most_covered(self) -> float:
+        """The most ground that the units which lie on the map can be taken to stand for."""
+        on_map = np.bincount(self.unit, self.share, len(self.stratum))
+        return float(self.weights @ on_map + 3.3 * self._error(on_map, on_map))
+
+    def _error(self, values: np.ndarray, bounds: np.ndarray) -> float:
+        """Return the standard error of the total of the units' values, which span at most `bounds`."""
+        count = np.bincount(self.stratum)
+        centred = values - (np.bincount(self.stratum, values) / count)[self.stratum]
+        spread = np.bincount(self.stratum, centred**2) / np.maximum(count - 1, 1)
+        # One unit shows no spread, so it is given the most that there could be.
+        spread[count == 1] = (np.bincount(self.stratum, bounds) / 2)[count == 1] ** 2
+        return float(np.sqrt(self.areas**2 @ (spread / count)))
 
 
 def estimates(sample: Sample, classes: int, area: float) -> dict[str, Any]:

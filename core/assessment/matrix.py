@@ -26,6 +26,7 @@ class ErrorMatrix:
     """Rows are what the map says, and columns what the reference says, in one order of classes."""
 
     counts: np.ndarray
+    held_out: bool = False  # then a class that was never held out has no score
 
     @classmethod
     def of(
@@ -79,12 +80,15 @@ class ErrorMatrix:
 
     @property
     def f1(self) -> np.ndarray:
-        return _share(2 * self.counts.diagonal(), self.mapped + self.reference)
+        return self._scored(_share(2 * self.counts.diagonal(), self.mapped + self.reference))
 
     @property
     def iou(self) -> np.ndarray:
         hits = self.counts.diagonal()
-        return _share(hits, self.mapped + self.reference - hits)
+        return self._scored(_share(hits, self.mapped + self.reference - hits))
+
+    def _scored(self, scores: np.ndarray) -> np.ndarray:
+        return np.where(self.reference > 0, scores, np.nan) if self.held_out else scores
 
     @property
     def macro_f1(self) -> float:

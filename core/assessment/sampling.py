@@ -56,18 +56,25 @@ def draw_sample(
             "wider margin, in percentage points, or fewer points in each class."
         )
     found, reach = _candidates(class_map, plan, avoided, int(wanted.max()), progress.part(0.3, 1))
-    if not found.size:
+    if not reach:
         raise LandfuseError(
             f'All of "{class_map.name}" lies on or near training labels, so nothing is left to check '
             "it with. Keep a shorter distance, or train on fewer labels."
         )
-    stratum = np.searchsorted(codes, found[0])
+    stratum, near = np.searchsorted(codes, found[0]), found[3] == 1
+    # A class that lies wholly on its training labels must still be sampled, or it has no estimate.
+    covered = np.bincount(stratum, ~near, len(codes)) < 2
+    found, stratum = found[:, ~near | covered[stratum]], stratum[~near | covered[stratum]]
     found = found[:, np.arange(len(stratum)) - np.searchsorted(stratum, stratum) < wanted[stratum]]
     stratum, legend = np.searchsorted(codes, found[0]), census.legend(class_map.legend)
     counts, names = (
         np.bincount(stratum, minlength=len(codes)),
         {c.code: c.label for c in legend.classes},
     )
+    if inside := [names[code] for code in codes[covered].tolist()]:
+        progress.warn(
+            f"All of {listed(inside)} lies on or near training labels, so its points do too."
+        )
     if short := [names[code] for code in codes[counts < wanted].tolist()]:
         progress.warn(
             f"Too few pixels lie away from training for a full sample of {listed(short)}."
@@ -91,7 +98,7 @@ def draw_sample(
 def _candidates(
     class_map: RasterFile, plan: Plan, avoided: Shapes | None, cap: int, progress: Progress
 ) -> tuple[np.ndarray, int]:
-    """Return (code, row, column) by class and ticket, and how many pixels could have been drawn."""
+    """Return (code, row, column, near training) by class and ticket, and the pixels not near."""
     grid, sizes = class_map.grid, PixelAreas(class_map.grid)
     gap = _GAP_PIXELS if plan.gap is None else plan.gap / min(grid.pixel_size)
     if gap > _WIDEST_GAP:
@@ -105,18 +112,21 @@ def _candidates(
         values, padded = class_map.read(window)[0], window.grow(math.ceil(gap))
         taken = trained(padded) | runs.mask(padded) if runs else trained(padded)
         if taken.any():
-            values[ndimage.distance_transform_edt(~taken)[window.within(padded)] <= gap] = np.nan
+            taken = ndimage.distance_transform_edt(~taken) <= gap
         codes, position = code_positions(values.ravel(), class_map.name)
         at = np.flatnonzero(position < len(codes))
         row, col = np.divmod(at, window.width)
         row, col = row + window.row, col + window.col
         # A pixel that covers more ground, as nearer the equator in degrees, is drawn more often.
         ticket = tickets(row * grid.width + col, plan.seed) / sizes.read(window).ravel()[at]
+        near = taken[window.within(padded)].ravel()[at]
+        ticket[near] *= 2.0**100  # after all the others
         best = lowest_tickets(position[at], ticket, cap)
-        return np.array([codes[position[at[best]]], row[best], col[best], ticket[best]]), len(at)
+        columns = codes[position[at[best]]], row[best], col[best], near[best], ticket[best]
+        return np.array(columns), int((~near).sum())
 
-    kept, reach = np.zeros((4, 0)), 0
+    kept, reach = np.zeros((5, 0)), 0
     for _, (found, count) in run_tiles(draw, class_map, progress):
         kept, reach = np.hstack([kept, found]), reach + count
-        kept = kept[:, lowest_tickets(kept[0], kept[3], cap)]
-    return kept[:3].astype(int), reach
+        kept = kept[:, lowest_tickets(kept[0], kept[4], cap)]
+    return kept[:4].astype(int), reach

@@ -8,6 +8,7 @@ from ..errors import LandfuseError, listed
 from ..raster import Raster
 from .sensors import ROLES, SENTINEL_2, Sensor
 
+_BAND_ID = r"(?<![^\W_])b0?(\d{1,2}a?)(?![^\W_])"
 _ALIASES = {alias: name for name, role in ROLES.items() for alias in role.aliases}
 
 
@@ -64,9 +65,16 @@ def _by_wavelength(bands: Sequence[Band]) -> dict[str, int]:
     return roles
 
 
+def band_in_name(layer: str) -> str:
+    """Return the band that a layer is named after, such as "nir" or "B04", or else ""."""
+    numbered = re.search(_BAND_ID, layer.casefold())
+    roles = _by_name([Band(layer, "layer")], ("layer",))
+    return next(iter(roles), numbered[0].upper() if numbered else "")
+
+
 def _band_id(band: Band) -> str:
     """Return "4" for B4, B04, SR_B4 or T31TEJ_B04_10m."""
-    found = re.search(r"(?<![^\W_])b0?(\d{1,2}a?)(?![^\W_])", band.name.casefold())
+    found = re.search(_BAND_ID, band.name.casefold())
     return found[1] if found else ""
 
 

@@ -1,5 +1,6 @@
 """Label layers, vector or raster, behind one interface."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -46,7 +47,7 @@ class Labels(Protocol):
 class VectorLabels:
     """Polygons, lines or points with a class field."""
 
-    has_shapes = True
+    has_shapes, _merged = True, True
 
     def __init__(self, features: Features) -> None:
         self.name, self.features = features.name, features
@@ -62,6 +63,12 @@ class VectorLabels:
         self.classed = ~np.isnan(self._code)
         self.skipped = len(codes) - len(np.unique(owners[self.classed]))
 
+    def one_by_one(self) -> "VectorLabels":
+        """Return the same with every shape counted, also where several lie on one pixel."""
+        separate = copy.copy(self)
+        separate._merged = False
+        return separate
+
     def reach(self, grid: Grid) -> Window:
         return self._shapes.on(grid).window
 
@@ -74,12 +81,14 @@ class VectorLabels:
             at, run = at[classed], run[classed]
             # A sliver speaks for a pixel only where no other shape does.
             weak = runs.stand_in[run]
-            if weak.any():
+            if self._merged and weak.any():
                 heard = ~weak | ~np.isin(at, at[~weak])
                 at, run = at[heard], run[heard]
             order = np.argsort(at, kind="stable")
             at, part = at[order], runs.part[run[order]]
             code = self._code[part].astype(int)
+            if not self._merged:
+                return Labelled(at, code, part)
             first = np.flatnonzero(np.diff(at, prepend=-1))
             agreed = np.minimum.reduceat(code, first) == np.maximum.reduceat(code, first)
             kept = first[agreed]

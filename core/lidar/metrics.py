@@ -24,6 +24,7 @@ class Settings:
     radius: float | None = None  # metres; 0 is the cell itself, and None is chosen by the density
     layers: tuple[float, ...] = (0.5, 2, 5)  # the heights between layers
     canopy_above: float = 2.0
+    rough: bool = False  # circles may lie up to a radius apart, which is several times quicker
 
     @property
     def layer_names(self) -> list[str]:
@@ -54,7 +55,7 @@ def metrics(survey: Survey, names: Sequence[str], settings: Settings) -> Raster:
     if radius is None:
         radius = GAP_SPACINGS * spacing if spacing > pixel else 0
     # Circles less than half a radius apart hold nearly the same points, so interpolate between.
-    step = max(int(radius / 2 / pixel), 1)
+    step = max(int(radius / (1 if settings.rough else 2) / pixel), 1)
     return warp(_Metrics(survey, names, settings, radius, step), survey.grid)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..assessment.change import Change, Transitions, transitions
 from ..atomic import staged_outputs
+from ..errors import listed
 from ..geotiff import GeoTiff, write_geotiffs
 from ..progress import Progress
 from ..raster_file import RasterFile
@@ -31,6 +32,15 @@ def write_change(
     change, areas = Change(pairs), _areas(pairs)
     share = float(1 - areas.trace() / areas.sum())
     progress.info(f"The class changed on {share:.1%} of the ground that both maps cover.")
+    lone = [
+        c.label
+        for c, a, b in zip(pairs.classes, areas.sum(1), areas.sum(0), strict=True)
+        if bool(a) != bool(b)
+    ]
+    if lone:
+        progress.warn(
+            f"Only one of the maps has {listed(lone)}. Check that both name their classes alike."
+        )
     notes = change.notes | {"method": "change between two maps"}
     if all("training" in side.notes for side in (before, after)):
         notes["training"] = before.notes["training"] + after.notes["training"]
@@ -52,6 +62,7 @@ def write_change(
                 classes=[{"name": item.label, "colour": item.colour} for item in pairs.classes],
                 areas=areas.tolist(),
                 share=share,
+                lone=listed(lone),
                 changes=largest_changes(pairs),
                 figure=figure_of(written, change.legend, progress.part(0.9, 1)),
                 unit="Hectares" if pairs.grid.crs else "Pixels",

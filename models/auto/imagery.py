@@ -1,12 +1,15 @@
 """Telling which images are tiles, which lie over each other, and which are a dated series."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...core.bands import name_key
+from ...core.collar import WithoutCollar
 from ...core.errors import LandfuseError, listed
 from ...core.features.harmonics import FEWEST_DATES, Harmonics
-from ...core.features.roles import find_roles
+from ...core.features.roles import band_in_name, find_roles
 from ...core.features.sensors import Sensor
 from ...core.features.series import Series, band_dates
 from ...core.grid import MAX_PIXELS, Grid, Window
@@ -24,28 +27,31 @@ _SERIES_ROLES = ("blue", "green", "red", "nir", "swir1", "swir2")
 
 @dataclass(frozen=True)
 class Imagery:
-    """Layers that are stacked, each of which is a mosaic of tiles. The finest comes first."""
+    """Layers that are stacked, each of which is a mosaic of tiles."""
 
     layers: list[list[Raster]]
     roles: dict[str, int]  # among the stacked bands
-
-    @property
-    def name(self) -> str:
-        return self.layers[0][0].name
 
     @property
     def first(self) -> Raster:
         """The first tile of every layer, for its bands. It cannot be read."""
         return joined([tiles[0] for tiles in self.layers])
 
+    @cached_property
+    def finest(self) -> Raster:
+        """The tile that gives the map its grid. Its layer gives the extent."""
+        tiles = [tile for tiles in self.layers for tile in tiles]
+        least = min(min(tile.grid.pixel_size) for tile in tiles)
+        return next(tile for tile in tiles if min(tile.grid.pixel_size) < 1.01 * least)
+
     def extent(self, resolution: float | None, crs: str) -> tuple[Grid, list[Window]]:
-        """Return a grid that holds the first layer, and where each of its tiles lies on that."""
+        """Return the map's grid, and where each tile lies on it."""
+        lattice = replace(self.finest.grid, crs=self.finest.grid.crs or crs)
         if resolution:
-            refuse_too_fine(resolution, self.layers[0])
-        tiles = [tile.grid for tile in self.layers[0]]
-        first = replace(tiles[0], crs=tiles[0].crs or crs)
-        first = first.at_resolution(resolution, resolution) if resolution else first
-        windows = [first.window, *(first.place_of(tile) for tile in tiles[1:])]
+            refuse_too_fine(resolution, [self.finest])
+            lattice = lattice.at_resolution(resolution, resolution)
+        tiles = next(tiles for tiles in self.layers if self.finest in tiles)
+        windows = [lattice.window if t is self.finest else lattice.place_of(t.grid) for t in tiles]
         whole = hull(windows)
         if whole.size > MAX_PIXELS:
             raise LandfuseError(
@@ -53,17 +59,17 @@ class Imagery:
                 f"{whole.height:,} pixels. Set a larger cell size, or map each site on its own."
             )
         moved = [Window(w.row - whole.row, w.col - whole.col, *w.shape) for w in windows]
-        return first.crop(whole), moved
+        return lattice.crop(whole), moved
 
     def on(self, grid: Grid) -> list[Raster] | None:
         """Return each layer on a grid, or None if one of them lies nowhere on it."""
-        near = [[tile for tile in tiles if grid.overlap(tile.grid).size] for tiles in self.layers]
-        if not all(near):
-            return None
-        mosaics = [Mosaic(tiles, grid) for tiles in near]
-        for mosaic, tiles in zip(mosaics, self.layers, strict=True):
-            mosaic.name = tiles[0].name
-        return list(mosaics)
+        mosaics: list[Raster] = []
+        for tiles in self.layers:
+            if not (near := [tile for tile in tiles if grid.overlap(tile.grid).size]):
+                return None
+            mosaics.append(Mosaic(near, grid))
+            mosaics[-1].name, mosaics[-1].bands = tiles[0].name, tiles[0].bands
+        return mosaics
 
 
 def joined(layers: Sequence[Raster]) -> Raster:
@@ -78,18 +84,18 @@ def arrange(
 ) -> Imagery:
     """Images with the same bands are tiles, unless each place has several. All others are stacked."""
     groups: dict[tuple[str, ...], list[RasterFile]] = {}
-    for image in images:
+    for image in map(_named, images):
         groups.setdefault(tuple(sorted(name_key(b.name) for b in image.bands)), []).append(image)
     layers: list[list[Raster]] = []
-    for group in groups.values():
-        stacked = _layers(group)
+    for stacked in map(_layers, groups.values()):
         dates = {date for tiles in stacked for date in band_dates(tiles[0])}
         if len(dates) >= FEWEST_DATES and None not in dates:
             layers += _harmonics(stacked, masks, sensor, progress)
             continue
         for first, *others in stacked:
-            matched = [match_bands(first.bands, tile, "Each tile", progress) for tile in others]
-            layers.append([first, *matched])
+            tiles = [first, *(match_bands(first.bands, t, "Each tile", progress) for t in others)]
+            coloured = len(first.bands) >= 3 and not any(band.derived for band in first.bands)
+            layers.append([WithoutCollar(tile) if coloured else tile for tile in tiles])
             if others:
                 progress.info(f'"{first.name}" and {len(others)} more are joined side by side.')
     if masks and not any(isinstance(tiles[0], Harmonics) for tiles in layers):
@@ -97,34 +103,42 @@ def arrange(
             f"Cloud masks are for a series of at least {FEWEST_DATES} dated images, and there is none. "
             "Leave them out, or put the date in the name of each file."
         )
-    layers.sort(
-        key=lambda tiles: (round(min(tiles[0].grid.pixel_size), 3), isinstance(tiles[0], Harmonics))
-    )
     for tiles in layers[1:]:
-        if (
-            not any(a.grid.overlap(b.grid).size for a in layers[0] for b in tiles)
-            or not tiles[0].grid.georeferenced
-        ):
-            _refuse_apart(tiles[0], layers[0][0])
-    whole = joined([tiles[0] for tiles in layers])
+        _require_shared_ground(tiles, layers[0])
     if len(layers) > 1:
         progress.info(f"Stacked: {listed((tiles[0].name for tiles in layers), 6)}.")
-    return Imagery(layers, _roles(whole, [tiles[0] for tiles in layers], sensor))
+    return Imagery(layers, _roles([tiles[0] for tiles in layers], sensor))
 
 
-def _refuse_apart(tile: Raster, first: Raster) -> None:
+def _named(image: RasterFile) -> RasterFile:
+    """A file of one nameless band is often named after it, as in flight_nir or T31TEJ_B04."""
+    if (
+        len(image.bands) > 1
+        or not image.bands[0].nameless
+        or not (name := band_in_name(image.name))
+    ):
+        return image
+    named = copy.copy(image)
+    named.bands = (replace(image.bands[0], name=name, named_by="file"),)
+    return named
+
+
+def _require_shared_ground(tiles: Sequence[Raster], others: Sequence[Raster]) -> None:
+    tile, other = tiles[0], others[0]
+    if tile.grid.georeferenced and any(a.grid.overlap(b.grid).size for a in others for b in tiles):
+        return
     try:
-        require_overlap(tile, first.grid, first.name)
+        require_overlap(tile, other.grid, other.name)
     except LandfuseError as error:
         raise LandfuseError(
             f"{error} If they are meant to lie side by side, they need the same bands: one has "
-            f"{listed(b.name for b in tile.bands)}, and the other {listed(b.name for b in first.bands)}."
+            f"{listed(b.name for b in tile.bands)}, and the other {listed(b.name for b in other.bands)}."
         ) from None
 
 
 def _layers(group: Sequence[RasterFile]) -> list[list[RasterFile]]:
     def same_place(a: Grid, b: Grid) -> bool:
-        return all(p.overlap(q).size >= _SAME_PLACE * p.window.size for p, q in ((a, b), (b, a)))
+        return any(p.overlap(q).size >= _SAME_PLACE * p.window.size for p, q in ((a, b), (b, a)))
 
     if len(group) > 1 and not all(image.grid.georeferenced for image in group):
         if len(group[0].bands) == 1:
@@ -133,14 +147,22 @@ def _layers(group: Sequence[RasterFile]) -> list[list[RasterFile]]:
             f"{listed((image.name for image in group), 3)} are not all georeferenced, so they cannot "
             'go on one map. Give one at a time, or use a Train tool and "Classify".'
         )
-    layers: list[list[RasterFile]] = []
+    places: list[list[RasterFile]] = []
     for image in group:
-        free = (tiles for tiles in layers if not any(same_place(image.grid, t.grid) for t in tiles))
-        if (tiles := next(free, None)) is None:
-            layers.append(tiles := [])
-        tiles.append(image)
-    # A few plots that happen to lie on each other are still plots.
-    return layers if len({len(tiles) for tiles in layers}) == 1 else [list(group)]
+        place = next((p for p in places if same_place(image.grid, p[0].grid)), None)
+        if place is None:
+            places.append(place := [])
+        place.append(image)
+    counts = [len(place) for place in places]
+    if len(set(counts)) == 1:
+        return [list(tiles) for tiles in zip(*places, strict=True)]
+    if counts.count(1) > 0.8 * len(counts):  # a few plots that lie on each other are still plots
+        return [list(group)]
+    fullest, emptiest = max(places, key=len), min(places, key=len)
+    raise LandfuseError(
+        f'There are {len(fullest)} images of the place of "{fullest[0].name}", but {len(emptiest)} of '
+        f'that of "{emptiest[0].name}". Give every place the same dates or layers.'
+    )
 
 
 def _harmonics(
@@ -150,33 +172,38 @@ def _harmonics(
     progress: Progress,
 ) -> list[list[Raster]]:
     """Return a layer for the yearly rhythm of NDVI and of each main band, or of the only band."""
-    first = dated[0][0]
-    roles = find_roles(first, sensor) if len(dated) > 1 and len(first.bands) > 1 else {}
-    variables = ["ndvi"] * ({"red", "nir"} <= set(roles)) + [r for r in _SERIES_ROLES if r in roles]
+    first, variables = dated[0][0], [""]
+    if len(dated) > 1 and len(first.bands) > 1:
+        roles = find_roles(first, sensor)
+        variables = ["ndvi"] * ({"red", "nir"} <= set(roles))
+        variables += [role for role in _SERIES_ROLES if role in roles]
+        variables = variables or [band.name for band in first.bands[: len(_SERIES_ROLES)]]
     if not masks:
         progress.warn(
             f'The series "{first.name}" has no cloud masks, so every date is taken as clear.'
         )
     progress.info(f'"{first.name}" is read as a dated series, and summed up by its yearly rhythm.')
-    places = [[tiles[at] for tiles in dated] for at in range(len(dated[0]))]
     return [
         [
             Harmonics(Series(place, masks, variable, sensor, None, "", progress.quiet()))
-            for place in places
+            for place in zip(*dated, strict=True)
         ]
-        for variable in variables or ["1" if len(dated) > 1 and len(first.bands) > 1 else ""]
+        for variable in variables
     ]
 
 
-def _roles(whole: Raster, layers: Sequence[Raster], sensor: Sensor | None) -> dict[str, int]:
-    """An index takes its bands from one layer, unless each layer is a single band."""
-    if all(len(layer.bands) == 1 for layer in layers):
-        return find_roles(whole, sensor)
-    best: dict[str, int] = {}
-    start = 0
+def _roles(layers: Sequence[Raster], sensor: Sensor | None) -> dict[str, int]:
+    """An index takes its bands from one layer, or from the layers of one band each."""
+    whole, start, single = joined(layers), 0, []
+    found: list[dict[str, int]] = []
     for layer in layers:
-        if not isinstance(layer, Harmonics):
-            roles = find_roles(layer, None if start else sensor)
-            best = max(best, {role: start + at for role, at in roles.items()}, key=len)
+        if len(layer.bands) == 1:
+            single.append(start)
+        elif not isinstance(layer, Harmonics):
+            roles = find_roles(layer, None if found else sensor)
+            found.append({role: start + at for role, at in roles.items()})
         start += len(layer.bands)
-    return best
+    if single:
+        roles = find_roles(whole.select(single), None if found else sensor)
+        found.append({role: single[at] for role, at in roles.items()})
+    return max(found, key=len, default={})

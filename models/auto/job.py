@@ -5,9 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
-from ...core.crs import crs_name
+from ...core.crs import crs_name, spatial_reference
 from ...core.errors import Cancelled, LandfuseError
 from ...core.features.sensors import Sensor
 from ...core.grid import Grid, Window
@@ -21,6 +19,7 @@ from ..model_file import Model, damaged
 from ..unet_training import Run
 from .imagery import Imagery, arrange
 from .recipe import PLAIN, Recipe, propose
+from .scales import measure_ranges, refuse_other_scales
 from .sites import Ground
 
 _SAME_PIXEL = 0.05
@@ -98,9 +97,14 @@ def _recipe(
 ) -> Recipe:
     if not job.model:
         vectors = (item.features.crs for item in job.labels if isinstance(item, VectorLabels))
+        projected = (crs for crs in vectors if crs and not spatial_reference(crs).IsGeographic())
+        ranges = measure_ranges(imagery, job.check_scale, progress) if imagery else []
         proposed = proposed.reduced_to(PLAIN) if isinstance(job.method, Run) else proposed
         return replace(
-            proposed, resolution=job.resolution or None, crs=job.crs or next(vectors, "")
+            proposed,
+            resolution=job.resolution or None,
+            crs=job.crs or next(projected, ""),
+            ranges=ranges,
         )
     info, name = job.model.info, job.model.path.name
     if not info.recipe:  # from a Train tool, whose bands are found by name if they can be
@@ -126,8 +130,10 @@ def _recipe(
     if imagery and recipe.image:
         with problems.noted():
             recipe.matched(imagery.first, progress)
-        grid = imagery.layers[0][0].grid
-        if size and grid.crs and abs(min(grid.pixel_size) / size - 1) > _SAME_PIXEL:
+            if job.check_scale:
+                refuse_other_scales(imagery, recipe, progress)
+        grid = imagery.finest.grid
+        if size and grid.georeferenced and abs(min(grid.pixel_size) / size - 1) > _SAME_PIXEL:
             return replace(recipe, resolution=recipe.resolution or size)
     return recipe
 
@@ -144,13 +150,15 @@ def _check_places(job: Job, grid: Grid, problems: Problems) -> None:
                 f'"{layer.name}" has only one class: "{layer.legend.classes[0].label}". A model needs '
                 "at least two. Label the other cover types too."
             )
-    if not wanted_window(job, grid).size:
-        names = " and ".join(f'"{shapes.name}"' for shapes in job.limits)
+    wanted, names = wanted_window(job, grid), " and ".join(f'"{s.name}"' for s in job.limits)
+    if not wanted.size:
         problems.append(f"Nothing of {where} lies inside {names}. {remedy}")
+    elif job.reference and job.limits and not job.reference.reach(grid.crop(wanted)).size:
+        problems.append(f'No label of "{job.reference.name}" lies inside {names}. Leave one unset.')
 
 
 def wanted_window(job: Job, grid: Grid) -> Window:
     window = grid.window
     for shapes in job.limits:
         window = window.clip(shapes.on(grid).window)
-    return window if np.all(window.shape) else Window(0, 0, 0, 0)
+    return window

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...core.assessment.accuracy import assess
 from ...core.atomic import staged_outputs
 from ...core.errors import LandfuseError, listed
@@ -29,6 +31,7 @@ from .learning import learn
 from .recipe import Recipe
 from .sites import Ground, Site
 
+_NOTICEABLE = 0.01
 _MARGIN = 16  # pixels round a window, so that its surroundings are seen
 
 
@@ -80,9 +83,9 @@ def map_land_cover(
         figure = figure_of(written, model.info.legend, progress.aside())
         if not any(item["area"] for item in figure["classes"]):
             raise LandfuseError("No pixel to map has data in every input. Check that they overlap.")
-        checked = (
-            job.reference and assess(written, job.reference, progress=progress.aside()).summary
-        )
+        checked, doubts = _check(job, written, sites, progress.aside())
+        for doubt in doubts:
+            progress.warn(doubt)
         if files.report:
             page = render(
                 "map.html",
@@ -95,7 +98,7 @@ def map_land_cover(
                 labels=listed(dict.fromkeys(layer.name for layer in job.labels), 4),
                 figure=figure,
                 unit="Hectares" if ground.grid.crs else "Pixels",
-                cautions=cautions,
+                cautions=doubts + cautions,
                 unfamiliar=unfamiliar,
                 checked=checked,
             )
@@ -106,6 +109,29 @@ def map_land_cover(
     return {key: scores.get(key) for key in ("overall_accuracy", "macro_f1")} | {
         "unfamiliar_share": unfamiliar
     }
+
+
+def _check(
+    job: Job, written: RasterFile, sites: list[Site], progress: Progress
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """Return the scores on the reference, and what the user should know of what is not in the map."""
+    checked, doubts, mapped = None, [], written.legend.codes
+    missed, pixels = sum(site.unsurveyed(progress) for site in sites) + np.zeros(2)
+    if missed > _NOTICEABLE * pixels:
+        doubts.append(
+            f"About {missed / pixels:.0%} of the image lies beyond the LiDAR, and is not mapped."
+        )
+    stated = {c.code: c.name for layer in job.labels for c in layer.legend.classes if c.name}
+    if lost := [name for code, name in stated.items() if code not in mapped]:
+        doubts.append(
+            f"The map lacks {listed(lost)}: no such label lies where every input has data."
+        )
+    # A finished map is not thrown away for a fault of its reference.
+    with (problems := Problems()).noted():
+        checked = (
+            assess(written, job.reference, progress=progress).summary if job.reference else None
+        )
+    return checked, doubts + [f"The map could not be checked. {problem}" for problem in problems]
 
 
 def _sites_to_map(ground: Ground, wanted: Window, progress: Progress) -> list[Site]:

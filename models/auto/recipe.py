@@ -17,6 +17,7 @@ from ...core.raster import Raster
 from ...core.remembered import Remembered
 from ...core.stack import Stack
 from ..band_match import match_bands
+from ..model_info import TrainedBand
 
 PLAIN, MORE, WINDOWS = FEATURE_SETS = ("plain", "more", "windows")
 _MOST_BANDS, _COMPONENTS = 30, 20
@@ -39,6 +40,7 @@ class Recipe:
     resolution: float | None = None  # metres, where it was not simply the image's
     crs: str = ""  # for clouds that declare none
     image: list[dict[str, Any]] = field(default_factory=list)  # the raw bands that it needs
+    ranges: list[dict[str, Any]] = field(default_factory=list)  # their values in training
     transform: dict[str, Any] | None = None  # packs the bands of reflected light into components
     roles: dict[str, int] = field(default_factory=dict)
     indices: dict[str, str] = field(default_factory=dict)  # formulas, by name
@@ -58,6 +60,7 @@ class Recipe:
                 isinstance(name, str)
                 for name in (*names, recipe.crs, *(b.name for b in recipe.bands))
             )
+            and len(recipe.trained) in (0, len(recipe.image))
             and (recipe.resolution is None or 0 < recipe.resolution < 1e6)
             and all(type(at) is int and 0 <= at < len(recipe.image) for at in recipe.roles.values())
             and all(
@@ -82,6 +85,10 @@ class Recipe:
         return [Band(**band) for band in self.image]
 
     @cached_property
+    def trained(self) -> list[TrainedBand]:
+        return [TrainedBand.restored(band) for band in self.ranges]
+
+    @cached_property
     def light(self) -> list[int]:
         return [at for at, band in enumerate(self.bands) if not band.derived]
 
@@ -92,7 +99,7 @@ class Recipe:
         return [
             key
             for key, (_, names) in SETS.items()
-            if set(varying.get(key, names)) & set(self.lidar)
+            if set(varying.get(key, names)) & {*self.lidar, "void"}
         ]
 
     def reduced_to(self, features: str) -> "Recipe":
@@ -123,8 +130,7 @@ class Recipe:
             if formulas := [(name, Expression(text)) for name, text in self.indices.items()]:
                 parts.append(Formulas(raw, formulas, self.roles))
         if lidar:
-            have = [band.name for band in lidar.bands]
-            parts.append(lidar.select([have.index(name) for name in self.lidar if name in have]))
+            parts.append(by_name(lidar, self.lidar))
         plain: Raster = Stack(parts, distinct(band for part in parts for band in part.bands))
         chosen = [at for at, band in enumerate(plain.bands) if band.name in self.windowed]
         if not chosen:
@@ -136,6 +142,12 @@ class Recipe:
             Focal(plain.select(chosen), self.deviations, ["sd"]),
         ]
         return Stack(parts, distinct(band for part in parts for band in part.bands))
+
+
+def by_name(raster: Raster, names: Sequence[str]) -> Raster:
+    """Return those of the bands that the raster has."""
+    have = [band.name for band in raster.bands]
+    return raster.select([have.index(name) for name in dict.fromkeys(names) if name in have])
 
 
 def propose(image: Raster | None, roles: dict[str, int], has_lidar: bool) -> Recipe:

@@ -114,7 +114,7 @@ def choose(
 
 def _scores(counts: np.ndarray) -> np.ndarray:
     """Return the macro F1 of each of (candidate, fold, answer, label) counts."""
-    return np.nan_to_num([ErrorMatrix(matrix).macro_f1 for matrix in counts.sum(axis=1)])
+    return np.nan_to_num([ErrorMatrix(matrix, True).macro_f1 for matrix in counts.sum(axis=1)])
 
 
 def _winner(candidates: Sequence[Candidate], counts: np.ndarray) -> int:
@@ -162,7 +162,7 @@ def _try(
 
 
 def _reasons(best: Candidate, measured: Mapping[Candidate, float]) -> dict[str, Any]:
-    """For each decision, the best score that each of its options reached."""
+    """For each decision, the best score that each option reached, given the earlier decisions."""
     return {
         "candidates": len(measured),
         "macro_f1": measured[best],
@@ -171,7 +171,11 @@ def _reasons(best: Candidate, measured: Mapping[Candidate, float]) -> dict[str, 
                 {
                     "option": option,
                     "chosen": option == best[at],
-                    "macro_f1": max(score for c, score in measured.items() if c[at] == option),
+                    "macro_f1": max(
+                        score
+                        for c, score in measured.items()
+                        if c[: at + 1] == (*best[:at], option)
+                    ),
                 }
                 for option in dict.fromkeys(candidate[at] for candidate in measured)
             ]

@@ -1,12 +1,13 @@
 """The ground that the inputs cover, as one site or as separate plots, and the raw bands there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from ...core.engine import run_all
 from ...core.grid import Window
 from ...core.lidar.collection import open_clouds
 from ...core.lidar.metrics import Settings
@@ -16,15 +17,14 @@ from ...core.lidar.survey import Request
 from ...core.masks import Masked, filled
 from ...core.mosaic import clusters
 from ...core.progress import Progress
-from ...core.raster import Blank, Raster
+from ...core.raster import Blank, Raster, probe_windows
 from ...core.remembered import Remembered
 from ...core.sources import CloudSource
 from .imagery import Imagery, joined
-from .recipe import Recipe
+from .recipe import Recipe, by_name
 
 _GAP = 30.0  # metres between images that are separate plots
 _SPARSE = 0.25  # plots that fill more of their hull than this are mapped as one
-_EDGE = 2  # pixels by which a cloud's box is widened
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,27 +34,30 @@ class Site:
     window: Window
     layers: Sequence[Raster]
     lidar: Raster | None
-    surveyed: Sequence[Window] = ()  # where the clouds reach, if not everywhere
 
     def features(self, recipe: Recipe, progress: Progress) -> Raster:
         """A pixel is mapped only where every input reaches, or it would be taken for a void."""
-        layers = [Remembered(layer, max(recipe.means, default=0) // 2) for layer in self.layers]
-        result = recipe.features(joined(layers) if layers else None, self.lidar, progress)
-        for layer in layers if len(layers) + bool(self.lidar) > 1 else ():
-            if not all(band.derived for band in layer.bands):  # a series may be clouded over
-                result = Masked(result, filled(layer))
-        return Masked(result, _within(self.surveyed)) if self.surveyed else result
+        halo = max(recipe.means, default=0) // 2
+        layers = [Remembered(layer, halo) for layer in self.layers]
+        lidar = self.lidar and Remembered(by_name(self.lidar, [*recipe.lidar, "void"]), halo)
+        result = recipe.features(joined(layers) if layers else None, lidar, progress)
+        # A series may be clouded over, and is then only a few empty bands.
+        needed = [layer for layer in layers if not all(band.derived for band in layer.bands)]
+        for layer in [*filter(None, [lidar]), *needed] if len(layers) + bool(lidar) > 1 else ():
+            result = Masked(result, filled(layer))
+        return result
 
+    def unsurveyed(self, progress: Progress) -> np.ndarray:
+        """Return about how many of the image's pixels the LiDAR misses, and how many there are."""
+        if not (self.lidar and self.layers):
+            return np.zeros(2)
+        image, lidar = filled(self.layers[0].select([0])), filled(by_name(self.lidar, ["void"]))
 
-def _within(boxes: Sequence[Window]) -> Callable[[Window], np.ndarray]:
-    def inside(window: Window) -> np.ndarray:
-        mask = np.zeros(window.shape, bool)
-        for box in boxes:
-            if (part := box.clip(window)).size:
-                mask[part.within(window)] = True
-        return mask
+        def count(window: Window) -> list[int]:
+            return [(image(window) & ~lidar(window)).sum(), image(window).sum(), window.size]
 
-    return inside
+        *counts, probed = np.sum(run_all(count, probe_windows(self.lidar.grid), progress), axis=0)
+        return np.array(counts) * self.window.size / probed
 
 
 class Ground:
@@ -85,7 +88,7 @@ class Ground:
         if sum(window.size for window in self.windows) > _SPARSE * self.grid.window.size:
             self.windows = [self.grid.window]
         if opened:
-            self._placed = place(opened, Blank(imagery.name, self.grid), crs, progress)
+            self._placed = place(opened, Blank(imagery.finest.name, self.grid), crs, progress)
 
     def survey(self, progress: Progress) -> None:
         """With no image, the clouds set the grid, and so must be decoded before anything else."""
@@ -103,20 +106,23 @@ class Ground:
             return None
         if not self._placed:
             return Site(window, layers, None)
-        frame, boxes, sources = Frame.of(grid, grid.crs), [], []
-        for placed in self._placed:
-            bounds, complete = placed.cloud.bounds()
-            corners = grid.to_pixel(np.meshgrid(*bounds.T), placed.crs)
-            if not complete or frame.reaches(bounds, placed.crs, MARGIN):
-                sources.append(placed.cloud.source)
-                boxes.append(Window.around(*corners).clip(grid.window) if complete else grid.window)
-        if not (boxes := [box.grow(_EDGE) for box in boxes if box.size]):
+        frame = Frame.of(grid, grid.crs)
+        if not self._reaching(frame, 0):
             return None
-        reference = Blank(self._imagery.name, grid)
+        sources = self._reaching(frame, MARGIN)
+        reference = Blank(self._imagery.finest.name, grid)
         request = replace(self._request, sources=sources, reference=reference, resolution=None)
-        return Site(window, layers, self._lidar(request, progress), boxes)
+        return Site(window, layers, self._lidar(request, progress))
+
+    def _reaching(self, frame: Frame, margin: float) -> list[CloudSource]:
+        boxes = ((placed, *placed.cloud.bounds()) for placed in self._placed)
+        return [
+            p.cloud.source
+            for p, box, true in boxes
+            if not true or frame.reaches(box, p.crs, margin)
+        ]
 
     def _lidar(self, request: Request, progress: Progress) -> Raster:
         return self._cleanup.enter_context(
-            lidar_bands(request, self._sets, Settings(), [], progress)
+            lidar_bands(request, self._sets, Settings(rough=True), [], progress)
         )

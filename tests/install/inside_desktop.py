@@ -45,6 +45,8 @@ def steps(seen):
         c.label
         for c in QgsProject.instance().mapLayersByName("Land-cover map")[0].renderer().classes()
     ]
+    drawn = QgsProject.instance().layerTreeRoot().layerOrder()
+    seen["top"] = [(layer.name(), layer.renderer().type()) for layer in drawn[:2]]
     address = QgsApplication.processingRegistry().algorithmById("landfuse:classify").helpUrl()
     seen["page"] = Path(QUrl(address).toLocalFile()).read_text(encoding="utf-8")
     actions["Help"].trigger()

@@ -44,3 +44,4 @@ def test_a_new_user_gets_from_the_menu_to_a_map(tmp_path):
     assert "Holm oak" in seen["legend"] and "land-cover map" in seen["help"] and seen["left"] == 0
     assert "Training and classifying" in seen["page"] and 'href="accuracy.html' in seen["page"]
     assert seen["scheduler"] == ["Landfuse", "", "tcp://127.0.0.1:1"]
+    assert seen["top"] == [["Land-cover map", "paletted"], ["Uncertainty", "singlebandpseudocolor"]]

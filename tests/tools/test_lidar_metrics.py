@@ -73,7 +73,7 @@ def expected(points, members, area):
 
 @pytest.mark.parametrize("radius", [None, 1.9])
 def test_every_metric(run, radius):
-    points, sets = wood(), list(range(chosen("density")[0], len(SETS)))
+    points, sets = wood(), list(range(chosen("density")[0], chosen("void")[0]))
     output = run(
         "lidartoraster",
         INPUT=[make.cloud("a.las", **points)],

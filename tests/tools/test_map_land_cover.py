@@ -160,9 +160,9 @@ def test_plots_far_apart_and_ground_that_the_lidar_missed(run):
         **labelled(name="l.gpkg"),
         METHOD=LINEAR,
     )
-    assert "1 of the 2 plots" in run.warnings
+    assert "1 of the 2 plots" in run.warnings and "beyond the LiDAR" in page(result)
     with make.opened(result["OUTPUT"]) as dataset:
-        assert (dataset.ReadAsArray(30, 0, 10, 1) == [2] * 5 + [255] * 5).all()
+        assert (dataset.ReadAsArray(30, 0, 10, 1) == [2] * 3 + [255] * 7).all()
 
 
 def test_with_lidar_alone_water_is_mapped_and_the_labels_give_the_crs(run):
@@ -208,6 +208,58 @@ def test_a_dated_series_and_a_hyperspectral_image_are_summed_up(run):
     np.testing.assert_array_equal(
         make.values(again["UNCERTAINTY"]), make.values(first["UNCERTAINTY"])
     )
+    faint = make.raster("faint.tif", make.values(cube).astype("f4") / 1e4)
+    assert "another scale" in run.refusal(
+        "maplandcover", IMAGE=[*dated, faint], MODEL=first["OUTPUT_MODEL"]
+    )
+
+
+def test_images_that_could_be_misread(run):
+    values, labels = make.values(make.halves()).astype("f4"), labelled() | {"METHOD": LINEAR}
+    beside = {"transform": (X + 40, 1, 0, Y, 0, -1)}
+    files = [("a_red", 0, {}), ("a_nir", 1, {}), ("b_nir", 1, beside), ("b_red", 0, beside)]
+    images = [make.raster(f"{name}.tif", values[at], **place) for name, at, place in files]
+    result = run("maplandcover", IMAGE=images, **labels)
+    assert (make.values(result["OUTPUT"]) == np.arange(80) // 20 % 2 + 1).all()
+    scene, bright = run.folder / "scene.tif", make.halves("bright.tif", scale=1e4, **beside)
+    for way in (labels, {"MODEL": result["OUTPUT_MODEL"]}):
+        assert "another scale" in run.refusal("maplandcover", IMAGE=[scene, bright], **way)
+    twice = [scene, make.halves("later.tif"), make.halves("east.tif", **beside)]
+    assert "Give every place the same" in run.refusal("maplandcover", IMAGE=twice, **labels)
+    wide = make.raster("dem.tif", np.ones((60, 60), "f4"), transform=(X, 2, 0, Y, 0, -2))
+    result = run("maplandcover", IMAGE=[wide, make.raster("chm.tif", values[0])], **labels)
+    assert band_names(result) == ["dem", "chm"] and make.values(result["OUTPUT"]).shape == (
+        1,
+        40,
+        40,
+    )
+    photo = (values[[0, 1, 0]] * 255).astype(np.uint8)
+    photo[:, :, 36:] = photo[:, 9, 9] = 0
+    mapped = make.values(
+        run("maplandcover", IMAGE=[make.raster("photo.tif", photo)], **labels)["OUTPUT"]
+    )
+    assert (np.isnan(mapped) == (np.arange(40) >= 36)).all()
+
+
+def test_ground_beside_a_slanting_survey_is_not_mapped(run):
+    x, y = np.indices((160, 160)).reshape(2, -1) + 0.5
+    flown = x + y < 160
+    cloud = make.cloud("a.las", X + x[flown], Y - y[flown], 0 * x[flown])
+    rows = [
+        (box(col, row, 4, 4), name) for col, name in ((9, "a"), (90, "b")) for row in (2, 25, 50)
+    ]
+    result = run(
+        "maplandcover",
+        IMAGE=[make.halves(size=160)],
+        LIDAR=[cloud],
+        **labelled(rows),
+        METHOD=LINEAR,
+    )
+    mapped, reach = (
+        np.isfinite(make.values(result["OUTPUT"])[0]),
+        np.add.outer(*[np.arange(160)] * 2),
+    )
+    assert mapped[reach < 158].all() and not mapped[reach > 164].any()
 
 
 def test_every_problem_is_told_at_once(run):

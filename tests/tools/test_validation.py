@@ -213,3 +213,46 @@ def test_zones_masks_entropy_and_tables(run, monkeypatch):
     assert "from 0 to 1" in run.refusal(
         "accuracyreport", INPUT=class_map, REFERENCE_RASTER=truth, UNCERTAINTY=truth
     )
+
+
+def test_a_sample_on_shifted_and_on_coarser_maps(run, landscape):
+    class_map, mapped, truth = landscape
+    points = run("validationsample", INPUT=class_map, OUTPUT="sample.gpkg")["POINTS"]
+    rows, cols = make.label_sample("sample.gpkg", truth)
+    assert "may hold labels" in run.refusal(
+        "validationsample", INPUT=class_map, OUTPUT="sample.gpkg"
+    )
+    shifted = make.raster(
+        "east.tif", mapped.astype(np.uint8), transform=(make.X + 100, 1, 0, make.Y, 0, -1)
+    )
+    assert report(run, shifted, "sample.gpkg")[0]["overall_margin"] is None
+    coarse = truth[10::20, 10::20].astype(np.uint8)
+    figures, _ = report(
+        run, make.raster("c.tif", coarse, transform=(make.X, 20, 0, make.Y, 0, -20)), "sample.gpkg"
+    )
+    assert figures["sample"]["points"] == points
+    assert (
+        np.trace(figures["matrix"]) == (coarse[rows // 20, cols // 20] == truth[rows, cols]).sum()
+    )
+    with gdal.ExceptionMgr():
+        gdal.VectorTranslate(
+            "less.gpkg", "sample.gpkg", layers=["sample"], selectFields=["class", "lf_stratum"]
+        ).Close()
+    assert "missing or damaged" in run.refusal(
+        "accuracyreport", INPUT=class_map, REFERENCE="less.gpkg", CLASS_FIELD="class"
+    )
+
+
+def test_a_class_that_is_all_training_is_still_sampled(run):
+    values = np.ones((40, 40), np.uint8)
+    values[:8, :8] = 2
+    pond, class_map = (
+        make.vector("pond.gpkg", [(box(0, 0, 8, 8), 2)]),
+        make.raster("map.tif", values),
+    )
+    run("validationsample", INPUT=class_map, LABELS=pond, OUTPUT="s.gpkg")
+    assert "so its points do too" in run.warnings
+    rows, cols = make.label_sample("s.gpkg", values)
+    assert (values[rows, cols] == 2).sum() == 50 and report(run, class_map, "s.gpkg")[0][
+        "overall_margin"
+    ]
