@@ -40,6 +40,11 @@ def labelling_style(
     if shape == "Point":
         form.setReadOnly(at("point"))
         layer.setDisplayExpression("point")
+        # QGIS would fill the selected ring, and hide the very pixel that is to be judged.
+        selected, ring = layer.selectionProperties(), _symbol(layer, "#00e5ff")
+        ring.setSize(7)
+        selected.setSelectionRenderingMode(Qgis.SelectionRenderingMode.CustomSymbol)
+        selected.setSelectionSymbol(ring)
     else:
         form.setReuseLastValue(at("class"), True)
         layer.setFieldConstraint(at("class"), QgsFieldConstraints.Constraint.ConstraintNotNull)

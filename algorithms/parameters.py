@@ -1,10 +1,14 @@
 """Short ways to declare a tool's parameters and outputs."""
 
+import os
 from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from qgis import core
 from qgis.core import Qgis
+from qgis.PyQt.QtCore import QStandardPaths
 
 from .translate import tr
 
@@ -185,6 +189,19 @@ def vector_output(
         name, label, _Source[f"Vector{shape}"], None, optional, by_default or not optional
     )
     return _helped(destination, about)
+
+
+def labels_output(label: str, about: str, shape: str) -> Parameter:
+    """The dialog offers a lasting file: hours of labelling must not go when QGIS closes."""
+    destination = vector_output("OUTPUT", label, about, shape)
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    folders = core.QgsProject.instance().homePath(), documents, Path.home()
+    folder = next((Path(name) for name in folders if name and Path(name).is_dir()), Path())
+    paths = (folder / f"{tr(label)}{f' {number}' * (number > 1)}.gpkg" for number in count(1))
+    destination.setGuiDefaultValueOverride(
+        str(next(path for path in paths if not os.path.lexists(path)))
+    )
+    return destination
 
 
 def folder_output(name: str, label: str, about: str, optional: bool = False) -> Parameter:

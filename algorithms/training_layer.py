@@ -17,8 +17,8 @@ class TrainingLayer(Tool):
     TAGS = ("labels", "polygons", "digitise", "draw", "roi")
     HELP = """Creates an empty polygon layer to draw your labels in, with a drop-down of your classes.
 
-    Save it to a file, or your drawing is lost when QGIS closes. Then switch on editing (the pencil),
-    choose <b>Add Polygon Feature</b>, and draw. A right click ends a polygon and asks for its class.
+    Switch on editing (the pencil), choose <b>Add Polygon Feature</b>, and draw.
+    A right click ends a polygon and asks for its class.
 
     Draw five or more small polygons of each class, in different places, and in sun and shade."""
 
@@ -27,7 +27,7 @@ class TrainingLayer(Tool):
             p.text("CLASSES", "Classes", "One on each line, or with commas between.", True, False),
             p.raster("GRID", "Image to draw on", "The layer gets its coordinate system.", True),
             *p.advanced(p.crs("CRS", "Or this coordinate system", "If not set, the project's.")),
-            p.vector_output("OUTPUT", "Training labels", "Its field is called class.", "Polygon"),
+            p.labels_output("Training labels", "Its field is called class.", "Polygon"),
         ]
 
     def execute(self, inputs: Inputs, progress: Progress) -> dict[str, Any]:

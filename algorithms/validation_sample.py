@@ -50,9 +50,7 @@ class ValidationSample(Tool):
                 ),
                 p.seed(),
             ),
-            p.vector_output(
-                "OUTPUT", "Validation sample", "Points that carry their design.", "Point"
-            ),
+            p.labels_output("Validation sample", "Points that carry their design.", "Point"),
             p.score_output("POINTS", "Number of points"),
         ]
 

@@ -67,6 +67,9 @@ class RasterFile(Raster):
             dataset = self._dataset()
             if window.row >= self._local.bottom:
                 dataset.FlushCache()  # the rows above will not be wanted again
+                if len(self.files) > 1 and dataset.GetDriver().ShortName == "VRT":
+                    del self._local.dataset  # only closing it frees the blocks of its tiles
+                    dataset = self._dataset()
                 self._local.bottom = window.row + window.height
             dataset.ReadAsArray(*area, buf_obj=values, band_list=self._numbers)
             hidden = np.zeros(window.shape, bool)

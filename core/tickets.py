@@ -14,7 +14,8 @@ def tickets(key: np.ndarray, seed: int) -> np.ndarray:
 def lowest_tickets(code: np.ndarray, ticket: np.ndarray, cap: int) -> np.ndarray:
     """Return the rows with the `cap` lowest tickets of each class, by class and then by ticket."""
     rows = [np.zeros(0, int)]
-    for value in np.unique(code):
+    # Neighbouring pixels mostly share a class, so few values are left to sort.
+    for value in np.unique(np.r_[code[:1], code[1:][code[1:] != code[:-1]]]):
         members = np.flatnonzero(code == value)
         if len(members) > cap:
             members = members[np.argpartition(ticket[members], cap)[:cap]]

@@ -8,6 +8,7 @@ from ..bands import Band
 from ..engine import probe
 from ..errors import LandfuseError
 from ..grid import Window
+from ..jit import kernel
 from ..progress import Progress
 from ..raster import Raster
 from .series import Series
@@ -43,9 +44,7 @@ class Harmonics(Raster):
                 for d in series.dates
             ]
         )
-        self._terms = np.array(
-            [np.ones_like(t), t - t.mean(), np.cos(2 * np.pi * t), np.sin(2 * np.pi * t)]
-        )
+        self._terms = np.array([t - t.mean(), np.cos(2 * np.pi * t), np.sin(2 * np.pi * t)])
 
     def compute(self, window: Window) -> np.ndarray:
         values = self.sources[0].read(window).reshape(-1, window.size)
@@ -57,27 +56,49 @@ class Harmonics(Raster):
         return result.astype(np.float32).reshape(-1, *window.shape)
 
     def _fit(self, values: np.ndarray) -> np.ndarray:
-        clear = ~np.isnan(values)
-        filled, count = np.where(clear, values, 0).astype(float), clear.sum(axis=0)
-        products = (self._terms[:, None] * self._terms).reshape(16, -1)
-        normal = (clear.T @ products.T).reshape(-1, 4, 4)
-        sound = (count >= FEWEST_DATES) & (
-            np.linalg.det(normal) > _SINGULAR * count.astype(float) ** 4
-        )
-        fitted = np.full((len(count), 4), np.nan)
-        fitted[sound] = np.linalg.solve(normal[sound], (filled.T @ self._terms.T)[sound, :, None])[
-            ..., 0
-        ]
-        _, trend, cosine, sine = fitted.T
-        ordered, last = np.sort(np.ascontiguousarray(values.T)), np.maximum(count - 1, 0)
-        highest, *middles = np.take_along_axis(ordered, np.c_[last, last // 2, count // 2], 1).T
-        with np.errstate(invalid="ignore"):
-            mean = filled.sum(axis=0) / count
-            sd = np.sqrt((((filled - mean) * clear) ** 2).sum(axis=0) / count)
-        phase = np.arctan2(sine, cosine) % (2 * np.pi)
-        return np.array(
-            [mean, highest, sd, np.hypot(cosine, sine), phase, trend, np.mean(middles, axis=0)]
-        )
+        by_pixel = np.ascontiguousarray(values.T)
+        return _summarise(by_pixel, np.sort(by_pixel), np.ascontiguousarray(self._terms.T))
+
+
+@kernel
+def _summarise(values: np.ndarray, ordered: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Return `NAMES` for (pixel, date) values, which `ordered` holds sorted, with no data last."""
+    result = np.full((7, len(values)), np.nan)
+    for pixel in range(len(values)):
+        # The normal equations in the trend t, the cosine c and the sine s.
+        n = t = c = s = y = tt = tc = ts = cc = cs = ss = ty = cy = sy = yy = 0.0
+        lowest = np.float64(ordered[pixel, 0])
+        for date in range(len(terms)):
+            value = values[pixel, date] - lowest
+            if value == value:
+                time, cos, sin = terms[date, 0], terms[date, 1], terms[date, 2]
+                n, t, c, s, y = n + 1, t + time, c + cos, s + sin, y + value
+                tt, tc, ts = tt + time * time, tc + time * cos, ts + time * sin
+                cc, cs, ss = cc + cos * cos, cs + cos * sin, ss + sin * sin
+                ty, cy, sy, yy = (
+                    ty + time * value,
+                    cy + cos * value,
+                    sy + sin * value,
+                    yy + value * value,
+                )
+        if not n:
+            continue
+        t, c, s, y, count = t / n, c / n, s / n, y / n, int(n)
+        result[0, pixel], result[1, pixel] = lowest + y, ordered[pixel, count - 1]
+        result[2, pixel] = np.sqrt(max(yy / n - y * y, 0.0))
+        result[6, pixel] = (ordered[pixel, (count - 1) // 2] + ordered[pixel, count // 2]) / 2
+        tt, tc, ts, ty = tt / n - t * t, tc / n - t * c, ts / n - t * s, ty / n - t * y
+        cc, cs, ss = cc / n - c * c, cs / n - c * s, ss / n - s * s
+        cy, sy = cy / n - c * y, sy / n - s * y
+        # With the trend eliminated, two equations are left.
+        cc, cs, ss = cc - tc * tc / tt, cs - tc * ts / tt, ss - ts * ts / tt
+        cy, sy, determinant = cy - tc * ty / tt, sy - ts * ty / tt, cc * ss - cs * cs
+        if count >= FEWEST_DATES and tt * determinant > _SINGULAR:
+            cosine, sine = (cy * ss - sy * cs) / determinant, (sy * cc - cy * cs) / determinant
+            result[3, pixel] = np.sqrt(cosine * cosine + sine * sine)
+            result[4, pixel] = np.arctan2(sine, cosine) + 2 * np.pi * (sine < 0)
+            result[5, pixel] = (ty - tc * cosine - ts * sine) / tt
+    return result
 
 
 def _picture(

@@ -11,6 +11,7 @@ from ..bands import name_key
 from ..classes import MAX_CLASSES, MAX_CODE, LandClass, Legend
 from ..errors import LandfuseError
 from ..grid import Grid, Window
+from ..jit import kernel
 from ..raster import Raster
 from ..raster_file import RasterFile
 from ..sources import Features
@@ -162,13 +163,24 @@ def class_codes(values: np.ndarray, layer: str) -> np.ndarray:
 
 def code_positions(values: np.ndarray, layer: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct codes among flat values, and each value's position: last for no data."""
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    if 0 <= high - low < 2**16:  # as nearly always, and then nothing needs sorting
-        steps = np.fmin(values - low, high - low + 1)
-        whole = steps.astype(np.intp)
-        if low % 1 == 0 and np.array_equal(whole, steps):
-            present = np.bincount(whole)[: int(high - low) + 1] > 0
-            codes = class_codes(np.flatnonzero(present) + float(low), layer)
-            return codes, np.r_[present.cumsum() - 1, len(codes)][whole]
+    present, position = _small_codes(values)
+    if len(position) == len(values):
+        return class_codes(present, layer), position
     codes = class_codes(values[~np.isnan(values)], layer)
     return codes, np.searchsorted(codes.astype(np.float32), values)
+
+
+@kernel
+def _small_codes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Codes from 0 to 1,023, as nearly all are, need no sorting. For any others, return nothing."""
+    position, seen = np.empty(len(values), np.intp), np.zeros(1025, np.intp)
+    for at in range(len(values)):
+        value = values[at]
+        code = int(value) if 0 <= value < 1024 else 1024
+        if value == value and (code != value or code == 1024):
+            return position[:0], position[:0]
+        position[at], seen[code] = code, 1
+    ranks = np.cumsum(seen) - seen
+    for at in range(len(values)):
+        position[at] = ranks[position[at]]
+    return np.flatnonzero(seen[:-1]), position

@@ -65,7 +65,7 @@ def test_the_two_disagreements_follow_pontius_class_by_class(counts):
     assert matrix.allocation == pytest.approx(np.minimum(omitted, committed).sum())
 
 
-@given(st.lists(st.sampled_from([np.nan, -3, 0, 1, 7, 300, 70_000]), max_size=30))
+@given(st.lists(st.sampled_from([np.nan, -3, 0, 1, 7, 300, 1024, 70_000]), max_size=30))
 def test_code_positions_are_those_of_sorting(values):
     values = np.array(values, np.float32)
     codes, position = code_positions(values, "map")

@@ -5,6 +5,7 @@ import os
 import traceback
 from pathlib import Path
 
+import processing
 from processing.core.ProcessingConfig import ProcessingConfig
 from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt.QtCore import QTimer, QUrl
@@ -47,6 +48,13 @@ def steps(seen):
     ]
     drawn = QgsProject.instance().layerTreeRoot().layerOrder()
     seen["top"] = [(layer.name(), layer.renderer().type()) for layer in drawn[:2]]
+    mapped = {"INPUT": drawn[0].id()}
+    sampling = processing.createAlgorithmDialog("landfuse:validationsample", mapped)
+    sampling.runButton().click()
+    yield lambda: QgsProject.instance().mapLayersByName("Validation sample")
+    (sample,) = QgsProject.instance().mapLayersByName("Validation sample")
+    seen["saved in"] = Path(sample.source()).parent.name
+    seen["widget"] = sample.editorWidgetSetup(sample.fields().lookupField("class")).type()
     address = QgsApplication.processingRegistry().algorithmById("landfuse:classify").helpUrl()
     seen["page"] = Path(QUrl(address).toLocalFile()).read_text(encoding="utf-8")
     actions["Help"].trigger()

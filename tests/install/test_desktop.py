@@ -45,3 +45,4 @@ def test_a_new_user_gets_from_the_menu_to_a_map(tmp_path):
     assert "Training and classifying" in seen["page"] and 'href="accuracy.html' in seen["page"]
     assert seen["scheduler"] == ["Landfuse", "", "tcp://127.0.0.1:1"]
     assert seen["top"] == [["Land-cover map", "paletted"], ["Uncertainty", "singlebandpseudocolor"]]
+    assert seen["widget"] == "ValueMap" and seen["saved in"] == "synthetic park"
