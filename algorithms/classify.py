@@ -72,8 +72,9 @@ class Classify(Tool):
         ]
 
     def execute(self, inputs: Inputs, progress: Progress) -> dict[str, Any]:
+        from ..models.classify import MapFiles, classify
         from ..models.model_file import load_model
-        from ..models.predict import MapFiles, Options, classify
+        from ..models.predict import Options
 
         files = MapFiles(
             *(inputs[n] for n in ("OUTPUT", "PROBABILITIES", "UNCERTAINTY", "NOVELTY"))

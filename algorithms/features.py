@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..core.bands import choose_bands
+from ..core.features.sensors import SENSORS, Sensor
 from . import parameters as p
 from .inputs import Inputs
 
@@ -24,3 +25,12 @@ def like_parameter(what: str) -> p.Parameter:
 def chosen_bands(inputs: Inputs) -> "Raster":
     raster = inputs.raster("INPUT")
     return raster.select(choose_bands(raster.bands, inputs["BANDS"] or "", f'"{raster.name}"'))
+
+
+def sensor_parameter() -> p.Parameter:
+    titles = ["Read from the file", *(sensor.title for sensor in SENSORS)]
+    return p.choice("SENSOR", "Sensor", "The band order, where the file does not say.", titles, 0)
+
+
+def chosen_sensor(inputs: Inputs) -> Sensor | None:
+    return (None, *SENSORS)[inputs["SENSOR"]]

@@ -1,9 +1,8 @@
 from typing import Any
 
-from ..core.features.sensors import SENSORS
 from ..core.progress import Progress
 from . import parameters as p
-from .features import like_parameter
+from .features import chosen_sensor, like_parameter, sensor_parameter
 from .inputs import Inputs
 from .tool import FEATURES, Tool
 
@@ -28,7 +27,6 @@ class Harmonics(Tool):
     amplitude, phase and trend of the wave that fits them best."""
 
     def define(self) -> list[Any]:
-        sensors = ["Read from the file", *(sensor.title for sensor in SENSORS)]
         return [
             p.rasters("INPUT", "Dated images", "The output has the grid of the first."),
             p.text("VARIABLE", "Band or index", "For images with several bands. If not set, ndvi."),
@@ -41,9 +39,7 @@ class Harmonics(Tool):
                     [*_MASKS.values()],
                     0,
                 ),
-                p.choice(
-                    "SENSOR", "Sensor", "The band order, where the files do not say.", sensors, 0
-                ),
+                sensor_parameter(),
                 *p.reflectance(),
                 like_parameter("brightness of the picture"),
             ),
@@ -67,7 +63,7 @@ class Harmonics(Tool):
             inputs.rasters("INPUT"),
             inputs.rasters("CLOUD_MASK"),
             inputs["VARIABLE"] or "",
-            (None, *SENSORS)[inputs["SENSOR"]],
+            chosen_sensor(inputs),
             (scale or 1, offset or 0) if scale or offset else None,
             [*_MASKS][inputs["MASK_TYPE"]],
             progress,

@@ -1,9 +1,9 @@
 from typing import TYPE_CHECKING, Any
 
-from ..core.features.sensors import SENSORS
 from ..core.progress import Progress
 from . import parameters as p
 from .classify import novelty_output, scale_check
+from .features import chosen_sensor, sensor_parameter
 from .inputs import Inputs
 from .labels import class_field, unlabelled_value
 from .point_clouds import points_crs
@@ -36,7 +36,6 @@ class MapLandCover(Tool):
     To map another area or year, give the saved model in place of the labels."""
 
     def define(self) -> list[Any]:
-        sensors = ["Read from the file", *(sensor.title for sensor in SENSORS)]
         return [
             p.rasters("IMAGE", "Images", "One, or tiles, plots, layers or a dated series.", True),
             p.clouds("LIDAR", "Point clouds", "LAS, LAZ, COPC or VPC files, or a folder.", True),
@@ -63,9 +62,7 @@ class MapLandCover(Tool):
                 ),
                 p.cloud_layers("LIDAR_LAYERS", "Point-cloud layers", "In place of files."),
                 points_crs(),
-                p.choice(
-                    "SENSOR", "Sensor", "The band order, where the file does not say.", sensors, 0
-                ),
+                sensor_parameter(),
                 p.rasters(
                     "CLOUD_MASK", "Cloud masks", "For a dated series, one for each date.", True
                 ),
@@ -93,7 +90,7 @@ class MapLandCover(Tool):
     def execute(self, inputs: Inputs, progress: Progress) -> dict[str, Any]:
         from ..models.auto.job import Problems
         from ..models.auto.mapping import Files, map_land_cover
-        from ..models.predict import MapFiles
+        from ..models.classify import MapFiles
 
         problems = Problems()
         job = self._job(inputs, problems, progress)
@@ -114,7 +111,7 @@ class MapLandCover(Tool):
         job = Job(
             [LEARNERS, *([learner] for learner in LEARNERS), network][inputs["METHOD"]],
             clouds=[*(inputs["LIDAR"] or ()), *(inputs["LIDAR_LAYERS"] or ())],
-            sensor=(None, *SENSORS)[inputs["SENSOR"]],
+            sensor=chosen_sensor(inputs),
             crs=inputs["CRS"] or "",
             resolution=inputs["RESOLUTION"],
             check_scale=inputs["CHECK_SCALE"],

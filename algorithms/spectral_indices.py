@@ -1,9 +1,10 @@
 from typing import Any
 
 from ..core.features.index_table import INDICES
-from ..core.features.sensors import ROLES, SENSORS
+from ..core.features.sensors import ROLES
 from ..core.progress import Progress
 from . import parameters as p
+from .features import chosen_sensor, sensor_parameter
 from .inputs import Inputs
 from .tool import BANDS, Tool
 
@@ -26,7 +27,6 @@ class SpectralIndices(Tool):
 
     def define(self) -> list[Any]:
         indices = [f"{index.name.upper()} ({index.title})" for index in INDICES]
-        sensors = ["Read from the file", *(sensor.title for sensor in SENSORS)]
         return [
             p.raster("INPUT", "Image", "A raster with the bands that the indices need."),
             p.choice(
@@ -36,9 +36,7 @@ class SpectralIndices(Tool):
                 indices,
                 many=True,
             ),
-            p.choice(
-                "SENSOR", "Sensor", "The band order, where the file does not say.", sensors, 0
-            ),
+            sensor_parameter(),
             p.text("EXPRESSION", "Your own expressions", "One on each line: name = formula.", True),
             *p.advanced(
                 p.switch(
@@ -67,7 +65,7 @@ class SpectralIndices(Tool):
 
         image = inputs.raster("INPUT")
         chosen = {name: image.position_of(n) for name in ROLES if (n := inputs[name.upper()])}
-        roles = find_roles(image, (None, *SENSORS)[inputs["SENSOR"]], chosen)
+        roles = find_roles(image, chosen_sensor(inputs), chosen)
         wanted = [INDICES[at] for at in dict.fromkeys(inputs["INDICES"] or ())]
         if inputs["ONE_INDEX"] and not wanted:
             wanted = [greenness_index(image, roles)]

@@ -38,6 +38,7 @@ BENCHMARKS = {
     "unet": unet.prediction,
     "small": every_tool.small,
     "large": every_tool.large,
+    "start": every_tool.start_up,
     "first": every_tool.first_run,
     "storage": scale.storage,
     "bands": scale.many_bands,

@@ -7,7 +7,7 @@ from osgeo import gdal
 from osgeo_utils import gdal_calc, gdal_merge
 
 from . import scenes
-from .timing import Bench, seconds, show, tool
+from .timing import Bench, limit, seconds, show, tool
 
 
 def _image(bench: Bench) -> Path:
@@ -33,6 +33,7 @@ def indices(bench: Bench) -> None:
 
     ours = seconds(lambda: tool("spectralindices", INPUT=image, INDICES=[0], OUTPUT=out))
     show("NDVI, 21 Mpx", ours, {"gdal_calc": seconds(calc)}, {"fastest": 2})
+    _only_files(out, {Path(image): [1, 5]})
 
 
 def stack(bench: Bench) -> None:
@@ -65,3 +66,16 @@ def stack(bench: Bench) -> None:
     ours = seconds(lambda: tool("stack", INPUT=[image, coarse], OUTPUT=out))
     peers = {"gdalwarp + gdal_merge": seconds(warp_and_merge)}
     show("Stack 5 bands with 3 coarser ones, 21 Mpx", ours, peers, {"fastest": 2})
+    _only_files(out, {image: [1, 2, 3, 4, 5], coarse: [1, 2, 3]})
+
+
+def _only_files(result: Path, inputs: dict[Path, list[int]]) -> None:
+    values = scenes.read(result)
+
+    def read_and_write() -> None:
+        for path, bands in inputs.items():
+            scenes.read(path, bands)
+        copy = result.with_name("copy.tif")
+        scenes.write(copy, values.reshape(-1, *values.shape[-2:]), result, scenes.FLOAT_OPTIONS)
+
+    limit("Only unpacking the input and packing the result, by GDAL", seconds(read_and_write))

@@ -21,9 +21,11 @@ from ..models.graph import INPUT, IR_VERSION, ML_DOMAIN, Graph
 from ..models.learner import Fitted
 from ..models.model_file import save_model
 from ..models.model_info import ModelInfo
+from ..models.novelty import Familiar
+from ..models.samples import Pixels, Samples
 from ..models.svm import FittedSvm, Svm
 from . import scenes
-from .timing import Bench, seconds, show, tool
+from .timing import Bench, limit, seconds, show, tool
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
@@ -42,7 +44,12 @@ def _save(fitted: Fitted, stack: Path, values: np.ndarray, path: Path) -> Path:
     graph, bands = Graph(), RasterFile(RasterSource(str(stack), "stack")).bands
     fitted.export(graph)
     legend = Legend(make_classes(dict(enumerate(COVERS))))
-    info = ModelInfo("benchmark", describe_bands(bands, values.T), legend)
+    rows, classes = np.arange(len(values)), fitted.probabilities(values).argmax(axis=1)
+    pixels = Pixels(values, classes, rows, values[:, :2], rows, values[:, None, :0])
+    familiar = Familiar.fit(Samples(pixels, legend, np.bincount(classes), 1, []), rows % 5)
+    info = ModelInfo(
+        "benchmark", describe_bands(bands, values.T), legend, familiar=familiar.stored()
+    )
     save_model(graph.model(9, len(COVERS)), info, path)
     return path
 
@@ -118,6 +125,21 @@ def svm(bench: Bench) -> None:
     }
     job = f"SVM, {len(fitted.estimator.support_):,} vectors, 8 classes, 9 bands, 2.8 Mpx"
     _compare(bench, job, _large(bench, stack, (2, 2)), model, peers, 20)
+    bare = _bare_products(len(fitted.estimator.support_), 4 * scenes.true_cover().size)
+    limit("Only its two matrix products and exponentials, from the cache", bare)
+
+
+def _bare_products(vectors: int, pixels: int) -> float:
+    graph, rng, batch = Graph(), np.random.default_rng(0), 512
+    kernel = graph("Exp", graph("MatMul", -rng.random((vectors, 11)), graph("Transpose", INPUT)))
+    graph("Transpose", graph("MatMul", rng.random((7, vectors)), kernel))
+    runtime, rows = (
+        _runtime(graph.model(11, 7).SerializeToString()),
+        rng.random((batch, 11), np.float32),
+    )
+    with ThreadPoolExecutor(thread_count()) as pool:
+        runs = [{INPUT: rows}] * (pixels // batch)
+        return seconds(lambda: sum(1 for _ in pool.map(runtime.run, [None] * len(runs), runs)))
 
 
 def _svm_operator(fitted: FittedSvm) -> bytes:

@@ -35,6 +35,7 @@ def jobs(given: sizes.Inputs) -> dict[str, dict[str, Any]]:
         "trainmaximumlikelihood": labelled | model,
         "trainunet": labelled | model | {"EPOCHS": 1, "EPOCH_STEPS": 20, "NETWORK": 2},
         "classify": {"INPUT": given.stack, "MODEL": given / "model.onnx", **raster},
+        "classify with a U-Net": {"INPUT": given.stack, "MODEL": model["OUTPUT"], **raster},
         "cleanmap": {"INPUT": class_map, **raster},
         "validationsample": {"INPUT": class_map, **layer},
         "accuracyreport": checked | page,
@@ -51,19 +52,33 @@ def small(bench: Bench) -> None:
     start = seconds(lambda: command("qgis_process", "help", "landfuse:stack"))
     table("Seconds on the sample park", "Dialog", "Workflow", "qgis_process")
     given = sizes.small(bench)
-    for name, parameters in {"samplepark": {"OUTPUT": given / "park"}, **jobs(given)}.items():
+    for title, parameters in {"samplepark": {"OUTPUT": given / "park"}, **jobs(given)}.items():
+        name = title.split()[0]
         inside, step = (seconds(partial(way, name, **parameters), 3) for way in (tool, as_workflow))
         fresh = seconds(partial(command, *process_words(name, parameters)), 3) - start
-        print(f"| {name} | {inside:.1f} | {step:.1f} | {fresh:.1f} |", flush=True)
+        print(f"| {title} | {inside:.1f} | {step:.1f} | {fresh:.1f} |", flush=True)
 
 
 def large(bench: Bench) -> None:
     start = seconds(lambda: command("qgis_process", "help", "landfuse:stack"))
     table("Seconds on 48.6 Mpx or 65.7 M points", "Workflow", "qgis_process", "Peak GB")
-    for name, parameters in jobs(sizes.large(bench)).items():
+    for title, parameters in jobs(sizes.large(bench)).items():
+        name = title.split()[0]
         took, peak = peak_memory(*process_words(name, parameters))
         step = seconds(partial(as_workflow, name, **parameters), 0)
-        print(f"| {name} | {step:.1f} | {took - start:.1f} | {peak / 1e9:.2f} |", flush=True)
+        print(f"| {title} | {step:.1f} | {took - start:.1f} | {peak / 1e9:.2f} |", flush=True)
+
+
+def start_up(_: Bench) -> None:
+    script = (
+        "import time, qgis.core; app = qgis.core.QgsApplication([], False); app.initQgis()\n"
+        "start = time.perf_counter(); import landfuse; landfuse.classFactory(None).initProcessing()\n"
+        "print(time.perf_counter() - start, flush=True); import os; os._exit(0)"
+    )
+    with tempfile.TemporaryDirectory() as cache:  # of bytecode, which QGIS keeps too
+        python = ["env", "PYTHONDONTWRITEBYTECODE=", f"PYTHONPYCACHEPREFIX={cache}", "python", "-c"]
+        took = min(float(command(*python, script)) for _ in range(5))
+    print(f"\nThe plugin adds {took:.3f} s to the start of QGIS.", flush=True)
 
 
 def first_run(bench: Bench) -> None:

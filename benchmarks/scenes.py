@@ -39,9 +39,9 @@ def nine_bands(bench: Bench) -> Path:
     return stack
 
 
-def read(path: Path) -> np.ndarray:
+def read(path: Path, bands: list[int] | None = None) -> np.ndarray:
     with gdal.config_option("GDAL_NUM_THREADS", "ALL_CPUS"), gdal.Open(str(path)) as dataset:
-        return dataset.ReadAsArray()
+        return dataset.ReadAsArray(band_list=bands)
 
 
 def write(

@@ -36,7 +36,7 @@ def small(bench: Bench) -> Inputs:
 
 
 def large(bench: Bench) -> Inputs:
-    folder, park = bench.work / "large", small(bench)
+    folder = bench.work / "large"
     inputs = Inputs(
         folder,
         folder / "image.tif",
@@ -47,6 +47,7 @@ def large(bench: Bench) -> Inputs:
     if inputs.labels.exists():
         return inputs
     folder.mkdir(exist_ok=True)
+    park = small(bench)
     (height, width), source = SURVEY_SHAPE, opened(park.stack).grid
     corner = (0, SURVEY_PIXEL, 0, height * SURVEY_PIXEL, 0, -SURVEY_PIXEL)
     for path, like in ((inputs.image, park.image), (inputs.stack, park.stack)):

@@ -123,6 +123,11 @@ def show(job: str, ours: float, peers: Mapping[str, float], targets: Mapping[str
         lead = "| | |"
 
 
+def limit(work: str, took: float) -> None:
+    """Print, under a job, the time of the part of it that no program could leave out."""
+    print(f"| | | {work} | {took:.2f} s | | the limit |", flush=True)
+
+
 def table(*titles: str) -> None:
     print(f"\n| {' | '.join(titles)} |\n|{'---|' * len(titles)}", flush=True)
 

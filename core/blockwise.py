@@ -25,6 +25,9 @@ class Blockwise(Raster):
         """A tile of the engine is then one block."""
         return 2 if self.depth <= 32 else 4 if self.depth <= 400 else 8
 
+    def scratch_bytes(self, pixels: int) -> float:
+        return 60 * (BLOCK + 2 * self.margin) ** 2
+
     def compute(self, window: Window) -> np.ndarray:
         values = np.empty((len(self.bands), *window.shape), np.float32)
         for block in window.lattice(BLOCK):

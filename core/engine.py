@@ -1,5 +1,6 @@
 """The one engine: tasks on threads, in order, in bounded memory, with progress and cancel."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 TILE = 512
-_MEMORY = 1_000_000_000  # bytes, for all the tiles that are being worked on
+_MEMORY = 750_000_000  # bytes, for all the tiles that are being worked on
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 1.0
 
@@ -45,7 +46,8 @@ def run_tasks(
     """
     cluster = progress.cluster if anywhere else None
     threads = cluster.threads if cluster else thread_count()
-    threads = max(min(threads, (4 if cluster else 1) * _MEMORY // task_bytes), 1)
+    room = (4 if cluster else 1) * _MEMORY / task_bytes  # with a cluster, only results wait here
+    threads = min(threads, math.ceil(room))
     pending: deque[Future[Result]] = deque()
     done = 0
 
@@ -98,6 +100,9 @@ def run_tiles(
     tiles, count = _tiles(raster, size)
     # A tile is held about four times: as read, as worked on, as a result, and waiting its turn.
     task_bytes = 4 * 4 * raster.depth * size * size
+    # Tiles and plots take their turns, so of each kind of step only the largest counts.
+    kinds = sorted((step.scratch_bytes(size * size), type(step).__name__) for step in raster.steps)
+    task_bytes += int(sum({kind: most for most, kind in kinds}.values()))
     return run_tasks(
         lambda window: (window, task(window)), tiles, count, progress, task_bytes, True
     )

@@ -59,6 +59,15 @@ class Raster(ABC):
         """The most bands that any step holds at once, which sets the memory that a tile needs."""
         return max([len(self.bands), *(source.depth for source in self.sources)])
 
+    def scratch_bytes(self, pixels: int) -> float:
+        """The memory that this step takes for a tile, beyond what `depth` accounts for."""
+        return 0
+
+    @property
+    def steps(self) -> set["Raster"]:
+        """Itself, and everything that it is computed from."""
+        return {self}.union(*(source.steps for source in self.sources))
+
     @property
     def tile_scale(self) -> float:
         """How many times the usual width a tile should have."""

@@ -14,6 +14,9 @@ class Remembered(Raster):
         self.name, self.grid, self.bands = source.name, source.grid, source.bands
         self.sources, self._halo, self._last = [source], halo, PerThread()
 
+    def scratch_bytes(self, pixels: int) -> float:
+        return 3 * 4 * len(self.bands) * pixels
+
     def compute(self, window: Window) -> np.ndarray:
         last = self._last
         if not hasattr(last, "window") or window.clip(last.window) != window:

@@ -12,7 +12,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as native
 from .model_file import damaged
 
 _CUDA = "CUDAExecutionProvider"
-_BATCH_VALUES = 400_000  # in a graph's widest step, so that it stays in the processor's cache
+_BATCH_VALUES = 200_000  # in a graph's widest step, so that it stays in the processor's cache
 _FAILURES = (
     *(native.Fail, native.InvalidArgument, native.InvalidGraph, native.InvalidProtobuf),
     *(native.NotImplemented, native.RuntimeException),

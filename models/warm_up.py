@@ -17,8 +17,8 @@ from ..core.raster_file import RasterFile
 from ..core.sources import CloudSource, RasterSource
 from .auto.job import Job, Problems
 from .auto.mapping import Files, map_land_cover
+from .classify import MapFiles
 from .forest import Forest
-from .predict import MapFiles
 
 
 def warm_up() -> None:

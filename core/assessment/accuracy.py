@@ -19,6 +19,7 @@ from ..progress import SILENT, Progress
 from ..raster import Raster
 from ..raster_file import RasterFile
 from ..warp import require_overlap, warp
+from .areas import area_unit
 from .boundaries import WIDEST, boundary_f1
 from .census import ENTROPY_BINS, Census, take_census
 from .checking import Details, examine, pair_up, positions_of
@@ -70,13 +71,14 @@ def assess(
         *(class_map, reference, matched, trained_on(source), entropy, tolerance),
         *(design != HAND_PICKED, progress.part(0.6, 1)),
     )
+    _, unit = area_unit(grid)
     areas = _by_position(census.square_metres, matched)
-    summary = _scores(counts, matched, details, areas, design, strata, bool(grid.crs))
+    summary = _scores(counts, matched, details, areas, design, strata, unit)
     pixels = _by_position(census.pixels, matched)
     for at, item in enumerate(summary["classes"]):
         item["in_map"] = at in matched.of_map.values()
         item["reference_pixels"], item["mapped_pixels"] = int(counts[:, at].sum()), int(pixels[at])
-        item["hectares"] = areas[at] / 10_000 if grid.crs else None
+        item["hectares"] = areas[at] / unit if grid.crs else None
     _add_outlines(summary, details, int(counts.sum()), tolerance * min(grid.pixel_size))
     _add_entropy(summary, census, details, matched)
     summary |= {
@@ -93,7 +95,7 @@ def assess(
         "unmapped_pixels": details.left_out["unmapped"],
         "skipped_features": reference.skipped,
         "excluded_by": [mask.name for mask in checks.excluded],
-        "zones": _zones(census, checks.zones, matched, bool(grid.crs)) if checks.zones else [],
+        "zones": _zones(census, checks.zones, matched, unit) if checks.zones else [],
     }
     _announce(summary, progress)
     preview = positions_of(census.preview, matched.of_map)
@@ -107,7 +109,7 @@ def _scores(
     areas: np.ndarray,
     design: str,
     strata: Strata | None,
-    in_hectares: bool,
+    unit: int,
 ) -> dict[str, Any]:
     """A random sample's scores are weighted by area. Any other's are those of its pixels."""
     sample, reason = None, None
@@ -131,7 +133,7 @@ def _scores(
         "sample": None,
     }
     if sample:
-        found = estimates(sample, len(counts), areas.sum() / (10_000 if in_hectares else 1))
+        found = estimates(sample, len(counts), areas.sum() / unit)
         summary["overall_margin"] = found["overall_margin"]
         summary["sample"] = {
             "points": len(np.unique(sample.unit)),
@@ -200,12 +202,10 @@ def _add_entropy(
     }
 
 
-def _zones(
-    census: Census, zones: Zones, matched: Matched, in_hectares: bool
-) -> list[dict[str, Any]]:
+def _zones(census: Census, zones: Zones, matched: Matched, unit: int) -> list[dict[str, Any]]:
     table = np.zeros((len(zones.names), len(matched.classes)))
     for (zone, code), area in census.by_zone.items():
-        table[zone, matched.of_map[code]] += area / (10_000 if in_hectares else 1)
+        table[zone, matched.of_map[code]] += area / unit
     return [
         {"name": name, "areas": row} for name, row in zip(zones.names, table.tolist(), strict=True)
     ]

@@ -8,6 +8,11 @@ from ..grid import Grid, Window
 _STEPS = 32
 
 
+def area_unit(grid: Grid) -> tuple[str, int]:
+    """Return the unit in which a grid's areas are shown, and what `PixelAreas` is divided by for it."""
+    return ("Hectares", 10_000) if grid.crs else ("Pixels", 1)
+
+
 class PixelAreas:
     """Square metres on the ellipsoid, measured on a mesh and interpolated between its nodes."""
 

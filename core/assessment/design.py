@@ -12,10 +12,8 @@ from ..labels.layers import Labels, VectorLabels
 from ..sources import DESIGN_FIELDS
 from .estimates import Sample
 
-# In the order of the tool's options.
-FROM_LAYER, HAND_PICKED, BY_MAP_CLASS, SIMPLE = DESIGNS = (
-    *("from the layer", "hand-picked", "stratified by map class", "simple random"),
-)
+FROM_LAYER, HAND_PICKED, BY_MAP_CLASS = "from the layer", "hand-picked", "stratified by map class"
+DESIGNS = (FROM_LAYER, HAND_PICKED, BY_MAP_CLASS, "simple random")  # as the tool lists them
 _UNSAMPLED = 0.01  # the share of a map that may lie outside every labelled stratum
 
 _BEYOND = "The sample was drawn from a smaller area than this map covers, or from another."

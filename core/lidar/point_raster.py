@@ -59,6 +59,10 @@ class PointRaster(Raster):
         cells = _TILE_POINTS / (self.work * self.survey.store.crowding * self.pixel.prod())
         return min(2.0 ** math.floor(math.log2(math.sqrt(cells) / 512)), 1)
 
+    def scratch_bytes(self, pixels: int) -> float:
+        points = pixels * self.work * self.survey.store.crowding * self.pixel.prod()
+        return 100 * pixels + 60 * min(points, _TILE_POINTS)
+
     def compute(self, window: Window) -> np.ndarray:
         ends = np.array(
             [[window.col, window.col + window.width], [window.row, window.row + window.height]]

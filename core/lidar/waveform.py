@@ -56,6 +56,9 @@ class _Waveforms(PointRaster):
         self._kinds, self._by_time, self._gap = kinds, bins.by_time, GAP_SPACINGS * self.spacing
         self.reach = 2 * int(self._gap) * self.pixel.max()
 
+    def scratch_bytes(self, pixels: int) -> float:
+        return super().scratch_bytes(pixels) + 8 * (len(self.bands) * pixels + _SAMPLES_AT_ONCE)
+
     def measure(self, window: Window, buckets: Window, ground: Lattice, values: np.ndarray) -> None:
         padded = window.grow(2 * int(self._gap))
         sums = np.zeros((padded.size, len(self.bands)), np.float32)

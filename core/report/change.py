@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..assessment.areas import area_unit
 from ..assessment.change import Change, Transitions, transitions
 from ..atomic import staged_outputs
 from ..errors import listed
@@ -50,9 +51,7 @@ def write_change(
         if table:
             names = [item.label for item in pairs.classes]
             rows = [(names[a], names[b], areas[a, b]) for a, b in np.argwhere(areas)]
-            write_table(
-                stage(table), [("from", "to", "hectares" if pairs.grid.crs else "pixels"), *rows]
-            )
+            write_table(stage(table), [("from", "to", area_unit(pairs.grid)[0].lower()), *rows])
         if page:
             written = RasterFile(RasterSource(str(output.path), path.stem))
             html = render(
@@ -65,7 +64,7 @@ def write_change(
                 lone=listed(lone),
                 changes=largest_changes(pairs),
                 figure=figure_of(written, change.legend, progress.part(0.9, 1)),
-                unit="Hectares" if pairs.grid.crs else "Pixels",
+                unit=area_unit(pairs.grid)[0],
                 by_number=pairs.matched.by == "code",
             )
             stage(page).write_text(html, encoding="utf-8")
@@ -85,4 +84,4 @@ def largest_changes(pairs: Transitions) -> list[dict[str, Any]]:
 
 
 def _areas(pairs: Transitions) -> np.ndarray:
-    return pairs.areas / (10_000 if pairs.grid.crs else 1)
+    return pairs.areas / area_unit(pairs.grid)[1]

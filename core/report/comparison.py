@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..assessment.areas import area_unit
 from ..assessment.comparison import AGREEMENT, Comparison, Disagreement
 from ..atomic import staged_outputs
 from ..geotiff import GeoTiff, write_geotiffs
@@ -20,7 +21,7 @@ def write_comparison(
             *("comparison.html", comparison.summary, stage(page), data and stage(data)),
             figure=figure_of(differs, AGREEMENT, progress.part(0, 0.5)),
             swaps=largest_changes(pairs),
-            unit="Hectares" if pairs.grid.crs else "Pixels",
+            unit=area_unit(pairs.grid)[0],
         )
         if raster:
             output = GeoTiff(stage(raster), legend=AGREEMENT)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from osgeo import gdal, gdal_array
 
+from ..assessment.areas import area_unit
 from ..assessment.census import Census, take_census
 from ..assessment.checking import positions_of
 from ..classes import LandClass, Legend
@@ -65,7 +66,7 @@ def figure_of(class_map: Raster, legend: Legend, progress: Progress) -> dict[str
     positions = positions_of(census.preview, {code: at for at, code in enumerate(legend.codes)})
     figure = map_figure(census, positions, legend.classes)
     for item, code in zip(figure["classes"], legend.codes, strict=True):
-        item["area"] = census.square_metres[code] / (10_000 if class_map.grid.crs else 1)
+        item["area"] = census.square_metres[code] / area_unit(class_map.grid)[1]
     return figure
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.assessment.accuracy import assess
+from ...core.assessment.areas import area_unit
 from ...core.atomic import staged_outputs
 from ...core.errors import LandfuseError, listed
 from ...core.geotiff import GeoTiff
@@ -22,8 +23,9 @@ from ...core.raster_file import RasterFile
 from ...core.report.page import render
 from ...core.report.picture import figure_of
 from ...core.sources import RasterSource
+from ..classify import MapFiles, classify
 from ..model_file import load_model
-from ..predict import MapFiles, Options, classify
+from ..predict import Options
 from ..training import announce
 from ..unet_training import Run
 from .job import Job, Problems, prepare, wanted_window
@@ -97,7 +99,7 @@ def map_land_cover(
                 ),
                 labels=listed(dict.fromkeys(layer.name for layer in job.labels), 4),
                 figure=figure,
-                unit="Hectares" if ground.grid.crs else "Pixels",
+                unit=area_unit(ground.grid)[0],
                 cautions=doubts + cautions,
                 unfamiliar=unfamiliar,
                 checked=checked,
