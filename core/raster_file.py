@@ -16,6 +16,7 @@ from .raster_tags import read_bands, read_legend, read_notes
 from .sources import RasterSource, web_map_error
 
 _ABSURD = 1e18  # no measurement is this large: such values are fillers, declared or not
+_KEPT_BYTES = 24_000_000  # by each thread, of a tiled file
 _WEB_DRIVERS = ("WMS", "WMTS")
 
 
@@ -43,6 +44,14 @@ class RasterFile(Raster):
             self._numbers = [n for n in numbers if n != self._alpha]
             self.bands = read_bands(dataset, self._numbers)
             self.legend, self.notes = read_legend(dataset), read_notes(dataset)
+            # A virtual raster calls itself tiled whatever its files are.
+            virtual = dataset.GetDriver().ShortName == "VRT" and len(self.files) > 1
+            first = (
+                gdal.Open(self.files[1])
+                if virtual and gdal.IdentifyDriver(self.files[1])
+                else dataset
+            )
+            self._tiled = first.GetRasterBand(1).GetBlockSize()[0] < first.RasterXSize
             self.plots = self._stored_plots()
             self._learn_no_data({n: dataset.GetRasterBand(n) for n in self._numbers})
         # Windows cannot replace a file that is held open.
@@ -64,13 +73,7 @@ class RasterFile(Raster):
         area = (window.col, window.row, window.width, window.height)
         values = np.empty((len(self._numbers), *window.shape), np.float32)
         with self._reading():
-            dataset = self._dataset()
-            if window.row >= self._local.bottom:
-                dataset.FlushCache()  # the rows above will not be wanted again
-                if len(self.files) > 1 and dataset.GetDriver().ShortName == "VRT":
-                    del self._local.dataset  # only closing it frees the blocks of its tiles
-                    dataset = self._dataset()
-                self._local.bottom = window.row + window.height
+            dataset = self._ready_for(window, values.nbytes)
             dataset.ReadAsArray(*area, buf_obj=values, band_list=self._numbers)
             hidden = np.zeros(window.shape, bool)
             if self._alpha:
@@ -160,9 +163,23 @@ class RasterFile(Raster):
                 f"{MAX_BANDS:,}. If the file holds several layers, add one of them to QGIS."
             )
 
+    def _ready_for(self, window: Window, size: int) -> gdal.Dataset:
+        """Return this thread's handle, without the blocks that GDAL would keep to no purpose."""
+        dataset, local = self._dataset(), self._local
+        # Strips serve every tile of a row, so they are kept until the rows below are read.
+        if window.row >= local.bottom or (self._tiled and local.held + size > _KEPT_BYTES):
+            dataset.FlushCache()
+            if dataset.GetDriver().ShortName == "VRT" and local.held:
+                del local.dataset  # only closing it frees the blocks of its tiles
+                dataset = self._dataset()
+            local.bottom, local.held = window.row + window.height, 0
+        local.held += size
+        return dataset
+
     def _dataset(self) -> gdal.Dataset:
         if not hasattr(self._local, "dataset"):
-            self._local.dataset, self._local.bottom = gdal.Open(self._source.path), 0
+            self._local.dataset = gdal.Open(self._source.path)
+            self._local.bottom = self._local.held = 0
         return self._local.dataset
 
     def _reading(self) -> AbstractContextManager[None]:

@@ -62,7 +62,8 @@ def classify(
         )
         if path
     ]
-    source = Remembered(source) if info.familiar else source
+    # A U-Net's tiles are too large to keep, and reading them twice is little beside its work.
+    source = Remembered(source) if info.familiar and not info.halo else source
     result: Raster = predict(source, model, bool(outputs), options, progress)
     outputs.insert(0, GeoTiff(files.classes, slice(0, 1), info.legend, notes))
     if not info.familiar:

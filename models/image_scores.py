@@ -14,7 +14,7 @@ from .model_info import ModelInfo
 from .runtime import Network
 
 _SAME_PIXEL = 0.05  # a difference in pixel size that is not worth resampling for
-_WORKING_BANDS = 12  # for the engine's reckoning of memory
+_NETWORK_BYTES = 1_600_000_000  # for the one tile that is in the network at a time
 
 
 def class_bands(legend: Legend) -> tuple[Band, ...]:
@@ -51,15 +51,16 @@ class ImageScores(Raster):
         self.bands, self._network = class_bands(info.legend), network
         self._halo, self._stride = info.halo, info.stride
         self._flips = flips
+        kind, filters = info.network.get("network"), info.network.get("filters")
+        inner = 40 * filters if kind == "plain" and isinstance(filters, int) else 200
+        ends = 16 * (len(info.bands) + len(self.bands))
+        self._pixel_bytes = ends + max(inner, 700 if kind == "resnet50" else 200)
 
     @property
-    def depth(self) -> int:
-        return max(super().depth, _WORKING_BANDS)
-
-    @property
-    def tile_scale(self) -> int:
-        """Large tiles spend less of their time on the halo."""
-        return 3 if self.depth <= 16 else 2 if self.depth <= 64 else 1
+    def tile_scale(self) -> float:
+        """Large tiles spend less of their time on the halo, so they are as large as memory allows."""
+        side = math.sqrt(_NETWORK_BYTES / self._pixel_bytes) - 2 * self._halo
+        return max(side // 256, 1) / 2
 
     def compute(self, window: Window) -> np.ndarray:
         seen = window.grow(self._halo).clip(self.grid.window)

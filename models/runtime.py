@@ -1,7 +1,8 @@
 """Running a model's graph with ONNX Runtime."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class Network:
         """`threads` share each run. With `gpu`, CUDA is used if it loads: `on_gpu` tells."""
         self._arguments = proto, name, classes, widest, threads, gpu
         self._name, self._classes = name, classes
+        # A run that has every thread gains nothing from a second beside it, which would need memory.
+        self._turn: AbstractContextManager[Any] = threading.Lock() if threads > 1 else nullcontext()
         self._batch = int(np.clip(_BATCH_VALUES // widest // 64 * 64, 128, 4096))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -59,7 +62,7 @@ class Network:
 
     def run(self, batch: np.ndarray) -> np.ndarray:
         """Return probabilities, with classes on the second axis in place of the bands."""
-        with self._refusing():
+        with self._refusing(), self._turn:
             result = self._graph.run(None, {self._input: np.ascontiguousarray(batch)})[0]
         if np.shape(result) != (len(batch), self._classes, *batch.shape[2:]):
             raise damaged(self._name, "its answers do not fit the classes that it lists")
