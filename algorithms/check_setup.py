@@ -1,4 +1,3 @@
-from configparser import ConfigParser
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,8 @@ from .tool import START, Tool
 
 
 def versions() -> dict[str, str]:
+    from configparser import ConfigParser
+
     import numpy
     from osgeo import gdal
     from qgis.PyQt.QtCore import qVersion

@@ -37,7 +37,7 @@ def jobs(given: sizes.Inputs) -> dict[str, dict[str, Any]]:
         "classify": {"INPUT": given.stack, "MODEL": given / "model.onnx", **raster},
         "classify with a U-Net": {"INPUT": given.stack, "MODEL": model["OUTPUT"], **raster},
         "cleanmap": {"INPUT": class_map, **raster},
-        "validationsample": {"INPUT": class_map, **layer},
+        "validationsample": {"INPUT": class_map, "OUTPUT": given / "sample.gpkg"},
         "accuracyreport": checked | page,
         "comparemaps": checked | page | {"OTHER": given / "other.tif"},
         "landcoverchange": {"BEFORE": given / "other.tif", "AFTER": class_map, **raster}

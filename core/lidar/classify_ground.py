@@ -2,8 +2,11 @@
 
 import copy
 import shutil
+import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import laspy
 import lazrs
@@ -15,7 +18,7 @@ from ..errors import LandfuseError
 from ..grid import Window
 from ..progress import Progress
 from .cloud import CHUNK_POINTS, Field
-from .decode import is_any, usable
+from .decode import Extras, is_any, usable
 from .ground_filter import cell_size, lowest_points
 from .outliers import voxel_key
 from .store import BUCKET, SLAB
@@ -36,7 +39,15 @@ def classify_ground(request: Request, path: Path, progress: Progress) -> None:
     if path.suffix.casefold() not in (".las", ".laz"):
         raise LandfuseError(f'End the name "{path.name}" with .las or .laz.')
     request = replace(request, use_classes=False, to_classify=True)
-    with surveyed(request, progress.part(0, 0.55)) as survey, staged_outputs() as stage:
+    with (
+        tempfile.TemporaryFile(dir=request.scratch) as spool,  # so that LAZ is decoded only once
+        surveyed(
+            request,
+            progress.part(0, 0.55),
+            lambda _: Extras(decoded=Field.all(), tap=lambda p: spool.write(p.memoryview())),
+        ) as survey,
+        staged_outputs() as stage,
+    ):
         if len(survey.clouds) > 1:
             raise LandfuseError("Classify ground takes one file. For many, run it as a batch.")
         cloud, total = survey.clouds[0].cloud, 0
@@ -46,7 +57,7 @@ def classify_ground(request: Request, path: Path, progress: Progress) -> None:
         # The index of a COPC file would not fit the new one.
         header.vlrs = [record for record in header.vlrs if record.user_id != "copc"]
         extended = [record for record in header.evlrs or () if record.user_id != "copc"]
-        chunks, count = cloud.chunks(Field.all()), -(-cloud.count // CHUNK_POINTS)
+        chunks, count = _spooled(spool, cloud.header), -(-cloud.count // CHUNK_POINTS)
         done = run_tasks(
             lambda points: _classed(survey, points),
             chunks,
@@ -75,6 +86,14 @@ def classify_ground(request: Request, path: Path, progress: Progress) -> None:
         progress.check()
 
 
+def _spooled(spool: IO[bytes], header: laspy.LasHeader) -> Iterator[laspy.ScaleAwarePointRecord]:
+    spool.seek(0)
+    while (points := np.fromfile(spool, header.point_format.dtype(), CHUNK_POINTS)).size:
+        yield laspy.ScaleAwarePointRecord(
+            points, header.point_format, header.scales, header.offsets
+        )
+
+
 def _classed(survey: Survey, points: laspy.ScaleAwarePointRecord) -> laspy.ScaleAwarePointRecord:
     x, y, z, keep = usable(survey.clouds[0], points)
     kind, store = np.array(points.classification), survey.store
@@ -93,8 +112,9 @@ def _classed(survey: Survey, points: laspy.ScaleAwarePointRecord) -> laspy.Scale
     left_out = left_out[
         (left_out["col"] >= whole.col) & (left_out["col"] < whole.col + whole.width)
     ]
-    keys = voxel_key(left_out["row"], left_out["col"], left_out["slab"], whole)
-    stray |= np.isin(voxel_key(row, col, np.floor(z / np.float32(SLAB)), whole), keys)
+    if left_out.size:
+        keys = voxel_key(left_out["row"], left_out["col"], left_out["slab"], whole)
+        stray |= np.isin(voxel_key(row, col, np.floor(z / np.float32(SLAB)), whole), keys)
     kind[at[stray]] = _NOISE
     tile = np.floor(row / _TILE) * 2**26 + np.floor(col / _TILE)
     for key in np.unique(tile[np.flatnonzero(np.diff(tile, prepend=np.nan))]):

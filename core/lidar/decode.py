@@ -1,6 +1,6 @@
 """The one pass over the files, which fills the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -30,6 +30,7 @@ class Extras:
     record: list[tuple[str, str]] = field(default_factory=list)
     read: Callable[[Placed, laspy.ScaleAwarePointRecord], dict[str, Any]] = lambda *_: {}
     decoded: Field = field(default_factory=Field.base)
+    tap: Callable[[laspy.ScaleAwarePointRecord], object] = len  # is shown every chunk, in order
 
 
 def colours_in(clouds: Sequence[Placed], progress: Progress) -> Extras:
@@ -113,14 +114,17 @@ def decode(
         surface = ground | (kind == _WATER) & use_classes
         return placed, ground.any(), (*sort_into_runs(x, y, fields, surface[kept]), ranges)
 
-    chunks = (
-        (placed, points) for placed in clouds for points in placed.cloud.chunks(extras.decoded)
-    )
+    def chunks() -> Iterator[tuple[Placed, laspy.ScaleAwarePointRecord]]:
+        for placed in clouds:
+            for points in placed.cloud.chunks(extras.decoded):
+                extras.tap(points)
+                yield placed, points
+
     count = sum(-(-placed.cloud.count // CHUNK_POINTS) for placed in clouds)
     tables, ranges, classed, written = [], [], set(), 0
     with path.open("wb") as file:
         for placed, has_ground, packed in run_tasks(
-            pack, chunks, count, progress, 250 * CHUNK_POINTS
+            pack, chunks(), count, progress, 250 * CHUNK_POINTS
         ):
             if has_ground:
                 classed.add(placed.cloud)
