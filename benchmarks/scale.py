@@ -35,7 +35,7 @@ def ten_times(bench: Bench) -> None:
                 mosaic.GetRasterBand(number).SetDescription(band.name)
         labels = {"REFERENCE": given.labels, "CLASS_FIELD": "cover"}
         jobs: dict[str, dict[str, Any]] = {
-            "stack": {"INPUT": [scene], "BANDS": "1-4", "OUTPUT": given / "huge.tif"},
+            "stack": {"INPUT": [scene], "BANDS": "1-6", "OUTPUT": given / "huge.tif"},
             "classify": {"INPUT": scene, "MODEL": given / "model.onnx", "OUTPUT": class_map},
             "accuracyreport": {"INPUT": class_map, **labels, "OUTPUT": given / "out.html"},
         }
@@ -45,7 +45,7 @@ def ten_times(bench: Bench) -> None:
             rows[name] = f"{rows.get(name, '')} {took:.0f} s, {peak / 1e9:.2f} GB |"
             rows[name] += f" {size / 1e9:.2f} GB |" * (copies > 1)
         # Past 4 GB, the last pixel must still be the one that was written.
-        huge, source = opened(given / "huge.tif"), opened(scene).select(range(4))
+        huge, source = opened(given / "huge.tif"), opened(scene).select(range(6))
         corner = huge.grid.window._replace(
             row=huge.grid.height - 9, col=huge.grid.width - 9, height=9, width=9
         )

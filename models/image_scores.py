@@ -14,7 +14,7 @@ from .model_info import ModelInfo
 from .runtime import Network
 
 _SAME_PIXEL = 0.05  # a difference in pixel size that is not worth resampling for
-_NETWORK_BYTES = 1_600_000_000  # for the one tile that is in the network at a time
+_NETWORK_BYTES = 850_000_000  # for the one tile that is in the network at a time
 
 
 def class_bands(legend: Legend) -> tuple[Band, ...]:
@@ -54,7 +54,7 @@ class ImageScores(Raster):
         kind, filters = info.network.get("network"), info.network.get("filters")
         inner = 40 * filters if kind == "plain" and isinstance(filters, int) else 200
         ends = 16 * (len(info.bands) + len(self.bands))
-        self._pixel_bytes = ends + max(inner, 700 if kind == "resnet50" else 200)
+        self._pixel_bytes = ends + max(inner, {"resnet50": 700, "compact": 350}.get(str(kind), 200))
 
     @property
     def tile_scale(self) -> float:
