@@ -76,6 +76,12 @@ class MapLandCover(Tool):
                     10_000,
                     5,
                 ),
+                p.switch(
+                    "ALIGN",
+                    "Move images to fit the labels",
+                    "By up to two pixels, where they clearly lie off them.",
+                    True,
+                ),
                 scale_check(),
                 p.seed(),
             ),
@@ -115,6 +121,7 @@ class MapLandCover(Tool):
             crs=inputs["CRS"] or "",
             resolution=inputs["RESOLUTION"],
             check_scale=inputs["CHECK_SCALE"],
+            align=inputs["ALIGN"],
             seed=inputs["SEED"],
             scratch=inputs.scratch,
         )

@@ -33,10 +33,12 @@ class Calibration:
         return softmax(np.float32(self.power) * self.logs(scores))
 
     def export(self, graph: Graph) -> None:
+        graph("Softmax", self.export_logs(graph))
+
+    def export_logs(self, graph: Graph) -> str:
+        """Add every step but the last, which makes the probabilities add up to 1."""
         logs = graph("Log", graph("Add", graph.last, self.floor))
-        graph(
-            "Softmax", graph("Add", graph("Mul", logs, self.power), self.power * self.log_weights)
-        )
+        return graph("Add", graph("Mul", logs, self.power), self.power * self.log_weights)
 
     @classmethod
     def read(cls, graph: onnx.GraphProto, classes: int) -> "Calibration | None":
@@ -72,26 +74,37 @@ def calibrate(
     """
     scored = fold >= 0
     logs, true, weights, fold = logs[scored], true[scored], weights[scored], fold[scored]
-    numbers, fold = np.unique(fold, return_inverse=True)
-    if len(numbers) < 2:
+    if len(np.unique(fold)) < 2:
         return raw, {}
-    truth = np.eye(logs.shape[1], dtype=np.float32)[true]
-    # Brier's score and not the likelihood, which a few wrong labels would rule.
-    losses = np.array(
-        [
-            np.bincount(fold, weights * ((softmax(np.float32(power) * logs) - truth) ** 2).sum(1))
-            for power in _POWERS
-        ]
-    )
-    # Where no power is clearly better, as when every held-out pixel is right, it stays near 1.
-    pull = 0.005 * weights.sum() * np.log(np.maximum(_POWERS, 1)) ** 2
-    others = _POWERS[(losses.sum(axis=1, keepdims=True) - losses + pull[:, None]).argmin(axis=0)]
-    power = float(_POWERS[(losses.sum(axis=1) + pull).argmin()])
+    power, by_row = best_powers(logs, true, weights, fold)
     return replace(raw, power=power), {
         "power": power,
         "error_before": calibration_error(softmax(logs), true, weights),
-        "error_after": calibration_error(softmax(others[fold, None] * logs), true, weights),
+        "error_after": calibration_error(softmax(by_row[:, None] * logs), true, weights),
     }
+
+
+def best_powers(
+    logs: np.ndarray,
+    true: np.ndarray,
+    weights: np.ndarray,
+    fold: np.ndarray,
+    prior: np.ndarray | float = 0.0,
+    every: int = 1,
+) -> tuple[float, np.ndarray]:
+    """Return the power that fits all the folds, and for each row the one that fits the others.
+
+    `prior` is added after the power. With `every`, only so few of the powers are tried.
+    """
+    powers, weights = _POWERS[::every], weights * (fold >= 0)
+    truth, fold = np.eye(logs.shape[1], dtype=np.float32)[true], np.maximum(fold, 0)
+    # Brier's score and not the likelihood, which a few wrong labels would rule.
+    errors = (((softmax(np.float32(power) * logs + prior) - truth) ** 2).sum(1) for power in powers)
+    losses = np.array([np.bincount(fold, weights * error) for error in errors])
+    # Where no power is clearly better, as when every held-out pixel is right, it stays near 1.
+    total = losses.sum(axis=1) + 0.005 * weights.sum() * np.log(np.maximum(powers, 1)) ** 2
+    others = powers[(total[:, None] - losses).argmin(axis=0)]
+    return float(powers[total.argmin()]), others[fold].astype(np.float32)
 
 
 def calibration_error(

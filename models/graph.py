@@ -73,7 +73,11 @@ class Graph:
             ],
             self._constants,
         )
-        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(ML_DOMAIN, ML_OPSET)]
-        return helper.make_model(
-            graph, ir_version=IR_VERSION, opset_imports=opsets, producer_name="landfuse"
-        )
+        return as_model(graph)
+
+
+def as_model(graph: onnx.GraphProto) -> onnx.ModelProto:
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(ML_DOMAIN, ML_OPSET)]
+    return helper.make_model(
+        graph, ir_version=IR_VERSION, opset_imports=opsets, producer_name="landfuse"
+    )

@@ -17,7 +17,7 @@ from .deepness import Conventions, keys_for, read_keys
 from .model_info import ModelInfo, TrainedBand
 from .novelty import Familiar
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "landfuse"
 
 

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 import onnx
+from onnx import helper, numpy_helper
 
 from .calibration import Calibration
 from .forest_kernel import Trees, read_trees
-from .graph import Graph
+from .graph import Graph, as_model
 from .learner import Fitted
 from .runtime import Network
 
@@ -21,12 +22,16 @@ def scorer(
     """With `winner_only`, the scores need only put the right class first."""
     graph = proto.graph
     calibration = Calibration.read(graph, classes)
-    if (calibration or len(graph.node) == 1) and (trees := read_trees(graph, bands, classes)):
-        if winner_only and not (calibration and np.ptp(calibration.log_weights)):
-            return trees.ranking
-        return partial(_calibrated, trees, calibration) if calibration else trees.probabilities
-    widest = max((int(np.prod(tensor.dims[:-1])) for tensor in graph.initializer), default=1)
-    return Network(proto, name, classes, max(widest, 1)).probabilities
+    widest = max([1, *(int(np.prod(tensor.dims[:-1])) for tensor in graph.initializer)])
+    if not (trees := read_trees(graph, bands, classes)):
+        return Network(proto, name, classes, widest).probabilities
+    if not calibration and len(graph.node) > 1:
+        return partial(
+            _followed, trees, Network(_after_trees(graph, bands, classes), name, classes, widest)
+        )
+    if winner_only and not (calibration and np.ptp(calibration.log_weights)):
+        return trees.ranking
+    return partial(_calibrated, trees, calibration) if calibration else trees.probabilities
 
 
 def scorer_of(fitted: Fitted, bands: int, classes: int) -> Scorer:
@@ -38,3 +43,18 @@ def scorer_of(fitted: Fitted, bands: int, classes: int) -> Scorer:
 
 def _calibrated(trees: Trees, calibration: Calibration, values: np.ndarray) -> np.ndarray:
     return calibration(trees.probabilities(values).T).T
+
+
+def _followed(trees: Trees, rest: Network, values: np.ndarray) -> np.ndarray:
+    return rest.probabilities(np.vstack([values, trees.probabilities(values)]))
+
+
+def _after_trees(graph: onnx.GraphProto, bands: int, classes: int) -> onnx.ModelProto:
+    """Return the graph without its forest, whose answers it takes as further bands."""
+    forest, rest = graph.node[0], onnx.GraphProto(initializer=graph.initializer)
+    rest.initializer.append(numpy_helper.from_array(np.array([bands, classes]), "widths"))
+    split = helper.make_node("Split", ["joined", "widths"], [*forest.input, *forest.output], axis=1)
+    rest.node.extend([split, *graph.node[1:]])
+    rest.input.append(helper.make_tensor_value_info("joined", onnx.TensorProto.FLOAT, None))
+    rest.output.extend(graph.output)
+    return as_model(rest)

@@ -190,3 +190,9 @@ def halves_labels(west="dry", east="green"):
     return [
         (box(col, row, 4, 4), name) for col, name in ((4, west), (28, east)) for row in (2, 16, 32)
     ]
+
+
+def cube(path="cube.tif"):
+    """31 noisy bands, which are a little brighter in the east half."""
+    rng = np.random.RandomState(0)  # whose numbers never change with numpy's version
+    return raster(path, rng.normal(100 + (np.arange(40) >= 20), 3, (31, 40, 40)).astype("f4"))

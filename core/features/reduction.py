@@ -214,3 +214,17 @@ class Components(Raster):
                 np.isnan(some).all(axis=0), np.nan, self._weights @ np.nan_to_num(some)
             )
         return result.reshape(-1, *window.shape)
+
+
+class Logarithms(Raster):
+    """log(value + floor), with negative values taken as 0."""
+
+    def __init__(self, source: Raster, floor: float) -> None:
+        self.name, self.grid, self.bands = source.name, source.grid, source.bands
+        self.sources, self._floor = [source], np.float32(floor)
+
+    def compute(self, window: Window) -> np.ndarray:
+        values = self.sources[0].read(window)
+        np.maximum(values, 0, out=values)
+        values += self._floor
+        return np.log(values, out=values)

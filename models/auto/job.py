@@ -19,7 +19,7 @@ from ..model_file import Model, damaged
 from ..unet_training import Run
 from .imagery import Imagery, arrange
 from .recipe import PLAIN, Recipe, propose
-from .scales import measure_ranges, refuse_other_scales
+from .scales import for_these_images, measure_ranges, refuse_other_scales
 from .sites import Ground
 
 _SAME_PIXEL = 0.05
@@ -60,6 +60,7 @@ class Job:
     crs: str = ""
     resolution: float | None = None
     check_scale: bool = True
+    align: bool = True
     seed: int = 0
     scratch: Path | None = None
 
@@ -132,6 +133,7 @@ def _recipe(
             recipe.matched(imagery.first, progress)
             if job.check_scale:
                 refuse_other_scales(imagery, recipe, progress)
+            recipe = for_these_images(recipe, imagery, progress)
         grid = imagery.finest.grid
         if size and grid.georeferenced and abs(min(grid.pixel_size) / size - 1) > _SAME_PIXEL:
             return replace(recipe, resolution=recipe.resolution or size)

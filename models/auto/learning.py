@@ -17,9 +17,10 @@ from ..training import Trained, export
 from ..unet.job import Recipe as NetworkRecipe
 from ..unet_training import Run, train_unet
 from .imagery import joined
-from .recipe import FEATURE_SETS, PLAIN, Recipe, with_components, with_windows
-from .selection import NEIGHBOURS, balanced, choose, for_trials, tuned
+from .recipe import FEATURE_SETS, PLAIN, WINDOWS, Recipe, with_components, with_windows
+from .selection import can_judge_windows, choose
 from .sites import Site
+from .trials import NEIGHBOURS, balanced, for_trials, try_all
 
 _CAP, _SVM_CAP = 5000, 1000  # pixels of each class
 _MOST_WITH_NEIGHBOURS = 20_000
@@ -64,20 +65,23 @@ def learn(
     drawn = draw_samples(everything, labels, cap, seed, progress.part(0.05, 0.2), NEIGHBOURS)
     trials = for_trials(drawn, _CAP)
     folds = shared_folds(trials)
-    choice = choose(trials, folds.fold, sets, method, seed, progress.part(0.2, 0.75))
+    if not can_judge_windows(folds):
+        sets.pop(WINDOWS, None)
+    tried = try_all(trials, folds.fold, sets, method, seed, progress.part(0.2, 0.75))
+    choice = choose(trials, folds.fold, tried)
     best = choice.best
     progress.info(
         f"Chosen among {choice.reasons['candidates']} candidates: {best.method} on "
         f"{listed((names[at] for at in sets[best.features]), 10)}."
     )
     recipe, trials = recipe.reduced_to(best.features), trials.of_bands(sets[best.features])
-    learner = tuned(next(item for item in method if item.title == best.method), trials)
+    learner = tried[best[:2]].learner
     cap, final = _SVM_CAP if isinstance(learner, Svm) else _CAP, scenes(recipe)
     samples = draw_samples(final, labels, cap, seed, progress.part(0.75, 0.8).quiet())
     fitted = learner.fit(samples.pixels.values, samples.classes, seed, progress.part(0.8, 0.97))
     raw = balanced(learner, samples.labelled, samples.classes, best.balance)
     trained = Trained(learner, fitted, samples, raw, trials, folds, choice.logs, choice.answers)
     proto, info = export(trained, final, {"pixels_per_class": cap, "seed": seed}, progress)
-    info.validation["choice"] = choice.reasons
+    info.validation["choice"] = choice.reasons | {"windows_tried": can_judge_windows(folds)}
     save_model(proto, replace(info, smoothing=best.smoothing, recipe=asdict(recipe)), path)
     return recipe

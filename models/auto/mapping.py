@@ -28,6 +28,7 @@ from ..model_file import load_model
 from ..predict import Options
 from ..training import announce
 from ..unet_training import Run
+from .alignment import described, measure_shifts
 from .job import Job, Problems, prepare, wanted_window
 from .learning import learn
 from .recipe import Recipe
@@ -73,11 +74,16 @@ def map_land_cover(
                     resolution=recipe.resolution or float(f"{ground.grid.pixel_size[0]:.2g}"),
                 )
             labelled = _labelled_sites(job, ground, sites, progress.part(0.15, 0.2))
+            if job.align and recipe.image:
+                shifts = measure_shifts(labelled, job.seed, progress.aside().quiet())
+                recipe = replace(recipe, shifts=shifts)
             recipe = learn(labelled, recipe, job.method, job.seed, path, progress.part(0.2, 0.7))
             model = load_model(path)
             cautions = announce(
                 model.info, progress.quiet() if isinstance(job.method, Run) else progress
             )
+        for move in (moves := described(recipe)):
+            progress.info(move)
         features = _features(job, ground, sites, recipe, wanted, progress.quiet())
         step = progress.part(0.15 if job.model else 0.7, 0.97)
         unfamiliar = classify(features, model, maps, Options(job.check_scale), step)
@@ -93,6 +99,7 @@ def map_land_cover(
                 "map.html",
                 model=model.info,
                 recipe=recipe,
+                moves=moves,
                 applied=job.model and job.model.path.name,
                 inputs=listed(
                     [*(i.name for i in job.images), *(c.path.name for c in job.clouds)], 5

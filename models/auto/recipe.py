@@ -1,8 +1,10 @@
 """How a model's bands are made from raw inputs, as plain data that the model file carries."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from statistics import median
 from typing import Any
 
 from ...core.bands import Band, distinct
@@ -10,11 +12,12 @@ from ...core.features.expression import Expression
 from ...core.features.focal import Focal
 from ...core.features.index_table import INDICES
 from ...core.features.indices import Formulas
-from ...core.features.reduction import Components, Keep, Transform, fit
+from ...core.features.reduction import Components, Keep, Logarithms, Transform, fit
 from ...core.lidar.metric_sets import SETS
 from ...core.progress import Progress
 from ...core.raster import Raster
 from ...core.remembered import Remembered
+from ...core.shifted import Shifted
 from ...core.stack import Stack
 from ..band_match import match_bands
 from ..model_info import TrainedBand
@@ -41,6 +44,8 @@ class Recipe:
     crs: str = ""  # for clouds that declare none
     image: list[dict[str, Any]] = field(default_factory=list)  # the raw bands that it needs
     ranges: list[dict[str, Any]] = field(default_factory=list)  # their values in training
+    shifts: list[list[float]] = field(default_factory=list)  # that fit them to the labels
+    log_floor: float | None = None  # with one, the transform is of logarithms
     transform: dict[str, Any] | None = None  # packs the bands of reflected light into components
     roles: dict[str, int] = field(default_factory=dict)
     indices: dict[str, str] = field(default_factory=dict)  # formulas, by name
@@ -61,6 +66,10 @@ class Recipe:
                 for name in (*names, recipe.crs, *(b.name for b in recipe.bands))
             )
             and len(recipe.trained) in (0, len(recipe.image))
+            and len(recipe.shifts) in (0, len(recipe.ranges))
+            and all(abs(down) < 16 and abs(right) < 16 for down, right in recipe.shifts)
+            and all(isinstance(band["mean"], float) for band in recipe.ranges if recipe.shifts)
+            and (recipe.log_floor is None or 0 < recipe.log_floor < 1e30)
             and (recipe.resolution is None or 0 < recipe.resolution < 1e6)
             and all(type(at) is int and 0 <= at < len(recipe.image) for at in recipe.roles.values())
             and all(
@@ -102,6 +111,12 @@ class Recipe:
             if set(varying.get(key, names)) & {*self.lidar, "void"}
         ]
 
+    @property
+    def halo(self) -> int:
+        """How far round a pixel the raw bands are read."""
+        moves = (math.ceil(abs(step)) for shift in self.shifts for step in shift)
+        return max(self.means, default=0) // 2 + max(moves, default=0)
+
     def reduced_to(self, features: str) -> "Recipe":
         if features == WINDOWS:
             return self
@@ -115,7 +130,13 @@ class Recipe:
 
     def matched(self, image: Raster, progress: Progress) -> Raster:
         """Return the raw bands in the recipe's order, and under its names."""
-        return Stack([match_bands(self.bands, image, "The model", progress)], self.bands)
+        raw = match_bands(self.bands, image, "The model", progress)
+        return Stack([Shifted(raw, self.shifts) if self.shifts else raw], self.bands)
+
+    def spectra(self, raw: Raster) -> Raster:
+        """Return what the transform packs."""
+        light = raw.select(self.light)
+        return Logarithms(light, self.log_floor) if self.log_floor else light
 
     def features(self, image: Raster | None, lidar: Raster | None, progress: Progress) -> Raster:
         parts: list[Raster] = []
@@ -123,7 +144,7 @@ class Recipe:
             raw: Raster = Remembered(self.matched(image, progress))
             if self.transform:
                 derived = [at for at, band in enumerate(self.bands) if band.derived]
-                parts.append(Components(raw.select(self.light), Transform.restored(self.transform)))
+                parts.append(Components(self.spectra(raw), Transform.restored(self.transform)))
                 parts += [raw.select(derived)] if derived else []
             else:
                 parts.append(raw)
@@ -169,10 +190,17 @@ def propose(image: Raster | None, roles: dict[str, int], has_lidar: bool) -> Rec
 
 
 def with_components(recipe: Recipe, images: Sequence[Raster], progress: Progress) -> Recipe:
-    """Pack a hyperspectral image's bands by MNF."""
+    """Pack a hyperspectral image's bands by MNF.
+
+    Shade multiplies a spectrum. In logarithms it only adds to it, and so spoils one component.
+    """
     if len(recipe.light) <= _MOST_BANDS:
         return recipe
-    scenes = [image.select(recipe.light) for image in images]
+    light = [recipe.trained[at] for at in recipe.light]
+    level, low = median(b.median or 0 for b in light), median(b.low or 0 for b in light)
+    if level > 0 and low > -level / 10:  # or else they are not amounts of light
+        recipe = replace(recipe, log_floor=level / 50)
+    scenes = [recipe.spectra(image) for image in images]
     transform = fit(
         scenes, range(len(recipe.light)), "mnf", Keep(_COMPONENTS), False, None, progress
     )

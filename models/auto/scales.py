@@ -1,6 +1,7 @@
 """Checking that each raw image is on the scale of the others, and of the model's training."""
 
-from dataclasses import asdict
+import math
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from ...core.errors import LandfuseError
 from ...core.progress import Progress
 from ...core.raster import Raster
 from ..band_match import band_positions, describe_bands, off_scale
-from ..model_info import TrainedBand
 from .imagery import Imagery
 from .recipe import Recipe
 
@@ -21,7 +21,7 @@ _WAY_OUT = "Scale it alike or, if the values are right, switch this check off un
 
 def measure_ranges(imagery: Imagery, check: bool, progress: Progress) -> list[dict[str, Any]]:
     """Return what a recipe records of the raw bands."""
-    ranges: list[TrainedBand] = []
+    ranges: list[dict[str, Any]] = []
     for tiles in imagery.layers:
         seen = {t: v for t in tiles if (v := _some(t, len(tiles), progress)).size}
         levels = np.array([np.median(np.nan_to_num(np.abs(v)), axis=1) for v in seen.values()])
@@ -34,8 +34,23 @@ def measure_ranges(imagery: Imagery, check: bool, progress: Progress) -> list[di
                     f"{level[0]:.4g}, and theirs {usual[0]:.4g}. {_WAY_OUT}"
                 )
         values = np.hstack([np.zeros((len(tiles[0].bands), 0)), *seen.values()])
-        ranges += describe_bands(tiles[0].bands, values)
-    return [asdict(band) for band in ranges]
+        means = np.nansum(values, axis=1) / max(values.shape[1], 1)
+        for band, mean in zip(describe_bands(tiles[0].bands, values), means.tolist(), strict=True):
+            ranges.append(asdict(band) | {"mean": mean})
+    return ranges
+
+
+def for_these_images(recipe: Recipe, imagery: Imagery, progress: Progress) -> Recipe:
+    """An offset belongs to the image that it was measured on, which is known by its bands' means."""
+    if not recipe.shifts:
+        return recipe
+    ranges = measure_ranges(imagery, False, progress)
+    positions = band_positions(recipe.bands, imagery.first, "The model", progress.quiet())
+    shifts = [
+        shift if math.isclose(ranges[at]["mean"], band["mean"], rel_tol=1e-7) else [0.0, 0.0]
+        for at, band, shift in zip(positions, recipe.ranges, recipe.shifts, strict=True)
+    ]
+    return replace(recipe, shifts=shifts if np.any(shifts) else [])
 
 
 def refuse_other_scales(imagery: Imagery, recipe: Recipe, progress: Progress) -> None:

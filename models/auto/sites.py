@@ -37,7 +37,7 @@ class Site:
 
     def features(self, recipe: Recipe, progress: Progress) -> Raster:
         """A pixel is mapped only where every input reaches, or it would be taken for a void."""
-        halo = max(recipe.means, default=0) // 2
+        halo = recipe.halo
         layers = [Remembered(layer, halo) for layer in self.layers]
         lidar = self.lidar and Remembered(by_name(self.lidar, [*recipe.lidar, "void"]), halo)
         result = recipe.features(joined(layers) if layers else None, lidar, progress)

@@ -89,7 +89,7 @@ def with_metadata(path, **changes):
         (lambda path: b"class,red\n", "not an ONNX file"),
         (lambda path: b"", "not an ONNX file"),
         (lambda path: Path(path).read_bytes()[:2000], "cut short"),
-        (lambda path: with_metadata(path, format_version=2), "newer Landfuse"),
+        (lambda path: with_metadata(path, format_version=3), "newer Landfuse"),
         (lambda path: with_metadata(path, classes=[]), "damaged"),
         (lambda path: with_metadata(path, bands=[{"name": "red"}]), "cannot be used"),
         (lambda path: with_metadata(path, footprints=[{"grid": 3}]), "damaged"),
