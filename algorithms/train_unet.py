@@ -79,7 +79,11 @@ def _recipe_parameters() -> list[p.Parameter]:
         ),
         _choice("loss"),
         p.whole(
-            "CHIP", "Chip size in pixels", "If not set, 128, or 64 for sparse labels.", 32, 1024
+            "CHIP",
+            "Chip size in pixels",
+            "If not set, what suits the labels and the device.",
+            32,
+            1024,
         ),
         p.number("RESCALE", "Rescale", "At 2, a chip covers twice the width.", 0.25, 16, d.rescale),
         p.whole(

@@ -23,6 +23,8 @@ _FIND = """
 from importlib.util import find_spec
 print("missing:", *(name for name in ("torch", "timm", "onnx") if not find_spec(name)))
 """
+# On Linux, memory that is handed back after each step costs up to a third of the next to get again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 class Trainer:
@@ -32,7 +34,7 @@ class Trainer:
         self, chosen: Path | None, variables: Mapping[str, str], progress: Progress
     ) -> None:
         self._python, self._packages = training_python(chosen)
-        self._variables = variables
+        self._variables = {**_KEEP_MEMORY, **variables}
         _, printed = self._run(_FIND, [], progress, len)
         if not printed or not printed[-1].startswith("missing:"):
             raise LandfuseError(

@@ -88,6 +88,7 @@ def train_unet(
         wrapped = {layer: OneClass(layer, run.target) for layer in labels}
         labels = [wrapped[layer] for layer in labels]
     samples = draw_samples(scenes, labels, _SAMPLE, recipe.seed, progress.part(0, 0.02))
+    cpu_chip = 0 if recipe.chip or recipe.network == "plain" else 64
     recipe = replace(recipe, chip=recipe.chip or _chip_for(samples, scenes[0]))
     scaling = Scaling.fit(samples.pixels.values, samples.classes).continuing(earlier)
     hold_out = hold_out_blocks(samples, labels[0].has_shapes, recipe.seed)
@@ -113,7 +114,7 @@ def train_unet(
         features = scaling(image.reshape(len(image), -1).T).T.reshape(1, -1, *image.shape[1:])
         np.save(folder / "check.npy", np.ascontiguousarray(features, np.float32))
         job = _job(scenes[0], samples.legend, scaling, recipe, run, chips)
-        result = trainer.train(job, folder, progress.part(0.05, 0.98))
+        result = trainer.train(replace(job, cpu_chip=cpu_chip), folder, progress.part(0.05, 0.98))
         recipe = replace(recipe, network=result["used"]["network"])
 
         info = ModelInfo(

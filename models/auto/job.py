@@ -5,8 +5,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...core.bands import Band
 from ...core.crs import crs_name, spatial_reference
 from ...core.errors import Cancelled, LandfuseError
+from ...core.features.harmonics import FEWEST_DATES
 from ...core.features.sensors import Sensor
 from ...core.grid import Grid, Window
 from ...core.labels.layers import Labels, VectorLabels
@@ -128,7 +130,16 @@ def _recipe(
             f'"{name}" was trained on cells of {size:.3g} m, and works only on those. Leave the cell '
             "size unset, or train again."
         )
-    if imagery and recipe.image:
+    if (
+        imagery
+        and _has_series([b for b in recipe.bands if b.derived])
+        and not _has_series(imagery.first.bands)
+    ):
+        problems.append(
+            f'"{name}" was trained on a dated series. Give images of at least {FEWEST_DATES} dates, '
+            "with the date in the name of each file or band."
+        )
+    elif imagery and recipe.image:
         with problems.noted():
             recipe.matched(imagery.first, progress)
             if job.check_scale:
@@ -138,6 +149,10 @@ def _recipe(
         if size and grid.georeferenced and abs(min(grid.pixel_size) / size - 1) > _SAME_PIXEL:
             return replace(recipe, resolution=recipe.resolution or size)
     return recipe
+
+
+def _has_series(bands: Sequence[Band]) -> bool:
+    return any(band.name.endswith("_amplitude") for band in bands)
 
 
 def _check_places(job: Job, grid: Grid, problems: Problems) -> None:

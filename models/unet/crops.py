@@ -35,7 +35,7 @@ class Crops:
         chances = weights[training].astype(float)
         self._sparse = weights.sum() < SPARSE * len(labels)
         if job.recipe.balance:
-            chances /= np.bincount(self._anchors[:, 3], chances)[self._anchors[:, 3]] ** 0.75
+            chances /= np.bincount(self._anchors[:, 3], chances)[self._anchors[:, 3]]
         self._cumulative = np.cumsum(chances / chances.sum())
         self._is_colour = np.array([black is not None for black in job.black])
         self._black = np.array([black or 0 for black in job.black])

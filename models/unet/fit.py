@@ -16,7 +16,9 @@ from .networks import build, load_imagenet
 from .schedule import Schedule
 
 _RATES = {"adamw": 0.004, "adam": 0.001, "sgd": 0.05, "rmsprop": 0.001}
-_LEARNT_RATE = 0.25  # the share of the rate for weights that already know something
+# The share of the rate for weights that already know something, and that know photographs too.
+_LEARNT_RATE, _PHOTOGRAPH_RATE = 0.25, 0.1
+_AS_GOOD = 0.01  # of held-out mean IoU: within this, a later epoch is kept, as it has seen more
 _MOST_WINDOWS = 512
 _REPORT_SECONDS, _SAVE_SECONDS = 0.5, 60
 
@@ -36,6 +38,7 @@ def fit(job: Job, folder: Path) -> None:
     used = {
         "device": trainer.device.type,
         "network": trainer.job.recipe.network,
+        "chip": trainer.job.recipe.chip,
         "batch": trainer.batch,
     }
     used |= {
@@ -43,7 +46,7 @@ def fit(job: Job, folder: Path) -> None:
         "steps": schedule.step,
         "minutes": schedule.seconds / 60,
     }
-    used |= {"best_epoch": schedule.epoch - schedule.flat}
+    used |= {"best_epoch": schedule.kept}
     shape = {"halo": halo, "stride": network.stride}
     tell("done", counts=counts.tolist(), history=schedule.history, used=used, **shape)
 
@@ -110,8 +113,18 @@ class Trainer:
         elif job.recipe.network.startswith("resnet") and not load_imagenet(network, job):
             job = replace(job, recipe=replace(job.recipe, network="compact"))
             network = build(job)
+        if self.device.type == "cpu" and job.cpu_chip:
+            # With few steps, many small views teach more than a few large ones.
+            job = replace(job, recipe=replace(job.recipe, chip=job.cpu_chip))
         self.job, recipe = job, job.recipe
+        self.imagenet = recipe.network.startswith("resnet") and not job.start
+        self.photograph = self.imagenet and len(job.colours) == job.channels
+        if self.photograph and self.device.type == "cpu":
+            # These already suit the image, and take a third of each step.
+            for name in ("conv1", "bn1", "layer1"):
+                network.encoder[name].requires_grad_(False)
         self.network = network.to(self.device, memory_format=torch.channels_last)
+        self._to_training()
         self.crops = Crops(job, folder, self.device)
         # On a CPU, more and smaller steps learn more in the same time.
         self.batch = recipe.batch or int(np.clip((256 / recipe.chip) ** 2, 4, 16)) * (
@@ -136,15 +149,22 @@ class Trainer:
                 kept |= {k: torch.empty_like(weight).copy_(v) for k, v in kept.items() if v.ndim}
             tell("info", text=f"Resuming an interrupted run from {self.schedule.done:.0%}.")
 
+    def _to_training(self) -> None:
+        """On a colour photograph, ImageNet's batch statistics beat those of a few chips."""
+        self.network.train()
+        if self.photograph:
+            self.network.encoder.eval()
+
     def _optimiser(self, recipe: Recipe) -> torch.optim.Optimizer:
         groups: dict[float, list[torch.nn.Parameter]] = {}
         for name, weight in self.network.named_parameters():
             learnt = (
                 not name.startswith("head.")
                 if self.job.start
-                else recipe.network.startswith("resnet") and name.startswith("encoder.")
+                else self.imagenet and name.startswith("encoder.")
             )
-            groups.setdefault(_LEARNT_RATE if learnt else 1.0, []).append(weight)
+            share = _PHOTOGRAPH_RATE if self.photograph else _LEARNT_RATE
+            groups.setdefault(share if learnt else 1.0, []).append(weight)
         parts = [{"params": weights, "share": share} for share, weights in groups.items()]
         decay = recipe.weight_decay
         decay = (
@@ -240,7 +260,7 @@ class Trainer:
             images, labels = self.crops.held_out(windows[first : first + self.batch])
             pairs = (self._scores(images).max(1).indices * classes + labels)[labels >= 0]
             counts += torch.bincount(pairs.cpu(), minlength=classes * classes)
-        self.network.train()
+        self._to_training()
         return counts.view(classes, classes).numpy()
 
     def _end_epoch(self, loss: float, windows: np.ndarray, budget: float) -> None:
@@ -249,10 +269,10 @@ class Trainer:
         union = (counts.sum(axis=0) + counts.sum(axis=1) - counts.diagonal())[present]
         score = float((counts.diagonal()[present] / union).mean()) if present.any() else None
         best = max((entry["score"] or 0 for entry in schedule.history), default=0)
-        improved = score is None or score >= best
-        if improved:
+        if score is None or score >= best - _AS_GOOD:
+            schedule.kept = schedule.epoch + 1
             self.best = {name: value.clone() for name, value in self.network.state_dict().items()}
-        schedule.end_epoch(self.job.recipe, improved)
+        schedule.end_epoch(self.job.recipe, score is None or score >= best)
         left = min(schedule.seconds * (1 / schedule.done - 1), budget - schedule.seconds)
         entry = {"epoch": schedule.epoch, "loss": loss, "score": score, "seconds": schedule.seconds}
         schedule.history.append({**entry, "seconds_left": max(left, 0)})

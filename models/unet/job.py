@@ -82,6 +82,7 @@ class Job:
     start: str = ""  # an earlier model to continue from
     start_classes: list[int] = field(default_factory=list)  # each class's place in it, or -1
     checkpoint: str = ""
+    cpu_chip: int = 0  # if set, replaces the recipe's chip on a CPU
 
 
 class Refusal(Exception):

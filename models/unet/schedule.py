@@ -23,6 +23,7 @@ class Schedule:
     last_step: int | None = None  # set when stopping early
     cuts: int = 0
     flat: int = 0  # epochs since the best one
+    kept: int = 0  # the epoch whose weights are kept
     history: list[dict[str, float | None]] = field(default_factory=list)
 
     def advance(self, recipe: Recipe, seconds: float, budget: float) -> None:

@@ -10,11 +10,13 @@ from scipy import special, stats
 from sklearn.ensemble import RandomForestClassifier
 
 from landfuse.core.progress import SILENT
+from landfuse.models.blend import BLENDS
 from landfuse.models.forest import FittedForest, Forest
 from landfuse.models.forest_kernel import read_trees
 from landfuse.models.graph import Graph
 from landfuse.models.linear_discriminant import LinearDiscriminant
 from landfuse.models.maximum_likelihood import MaximumLikelihood
+from landfuse.models.scoring import scorer
 from landfuse.models.svm import Svm
 
 BANDS = 6
@@ -56,6 +58,18 @@ def unseen(classes, rows=3000):
 @pytest.mark.parametrize("gaps", [0, 0.1])
 @pytest.mark.parametrize("classes", [2, 5])
 class TestAgreement:
+    @pytest.mark.parametrize("blend", BLENDS)
+    def test_blend(self, classes, gaps, blend):
+        forest, rows = Forest(9), unseen(classes)
+        _, proto, run = exported(blend(forest, (0.7, 0.2)), classes, gaps)
+        votes, normal = (exported(one, classes, gaps)[0] for one in (forest, blend.partner))
+        product = (votes.probabilities(rows) + 0.01) ** 0.7 * (
+            normal.probabilities(rows) + 1e-20
+        ) ** 0.2
+        expected = product / product.sum(axis=1, keepdims=True)
+        np.testing.assert_allclose(run(rows), expected, atol=1e-3)
+        np.testing.assert_allclose(scorer(proto, "", BANDS, classes)(rows.T).T, expected, atol=1e-3)
+
     def test_forest(self, classes, gaps):
         fitted, proto, run = exported(Forest(23, min_leaf=2), classes, gaps)
         rows = unseen(classes)

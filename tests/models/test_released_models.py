@@ -1,4 +1,4 @@
-"""Model files that a released version saved, of the scene `make.halves`. They are never remade."""
+"""Model files that a released version saved, of scenes in `make`. They are never remade."""
 
 from pathlib import Path
 
@@ -6,7 +6,8 @@ import pytest
 
 from landfuse.tests import make
 
-MODELS = sorted(Path(__file__).with_name("released").glob("*.onnx"))
+RELEASED = Path(__file__).with_name("released")
+MODELS = sorted(RELEASED.glob("*.onnx"))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
@@ -20,3 +21,9 @@ def test_it_still_maps_its_scene(run, model):
 def test_what_an_earlier_model_lacks_is_named(run):
     message = run.refusal("classify", INPUT=make.halves(), MODEL=MODELS[0], NOVELTY="n.tif")
     assert "no examples of its training" in message
+
+
+def test_a_recipe_still_gives_what_its_own_version_gave(run):
+    result = run("maplandcover", IMAGE=[make.cube()], MODEL=RELEASED / "recipes/format_1_cube.onnx")
+    then = [0.2195, 0.9700, 0.5524, 0.1209, 0.1313, 0.0257]
+    assert make.values(result["UNCERTAINTY"])[0, 5, 17:23] == pytest.approx(then, abs=1e-3)

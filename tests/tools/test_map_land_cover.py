@@ -84,6 +84,33 @@ def test_surroundings_are_chosen_where_they_help_and_rebuilt_on_other_pixels(run
     assert mapped.shape == (1, 96, 96) and (mapped == truth).mean() > 0.85
 
 
+def test_surroundings_are_not_tried_with_one_polygon_for_each_class(run):
+    scene, truth = textured("scene", 0)
+    first = [np.argwhere(truth == code)[0] for code in (1, 2)]
+    rows = [(box(col + 4, row + 4, 16, 16), at + 1) for at, (row, col) in enumerate(first)]
+    result = run("maplandcover", IMAGE=[scene], **labelled(rows), METHOD=LINEAR)
+    assert band_names(result) == ["grey"] and "surroundings were not tried" in page(result)
+
+
+def test_a_blend_is_chosen_where_each_method_knows_half_and_is_applied_again(run):
+    """One class differs by a faint slant across 24 bands, and two only by stripes in another."""
+    rng = np.random.default_rng(0)
+    truth = np.kron(rng.permutation(np.arange(64) % 3).reshape(8, 8), np.ones((5, 5), int))
+    values = rng.normal(0, 1, (25, 40, 40)) + rng.normal(0, 30, (40, 40))
+    values[:24] += 0.6 * (truth == 0) * np.resize([1, -1], 24)[:, None, None]
+    values[24] = 2 * rng.integers(0, 4, truth.shape) + np.where(
+        truth, truth - 1, rng.integers(0, 2, truth.shape)
+    )
+    scene = make.raster("scene.tif", values.astype("f4"))
+    labels = make.raster("labels.tif", truth.astype(np.uint8) + 1)
+    first = run("maplandcover", IMAGE=[scene], LABEL_RASTERS=[labels])
+    assert chosen(first)["method"].startswith("random forest with")
+    again = run("maplandcover", IMAGE=[scene], MODEL=first["OUTPUT_MODEL"])
+    np.testing.assert_array_equal(
+        make.values(again["UNCERTAINTY"]), make.values(first["UNCERTAINTY"])
+    )
+
+
 def test_the_plain_choice_wins_a_tie(run):
     result = run("maplandcover", IMAGE=[make.halves()], **labelled())
     assert [*chosen(result).values()] == ["random forest", "plain", 0.5, 1]
@@ -208,6 +235,8 @@ def test_a_dated_series_and_a_hyperspectral_image_are_summed_up(run):
     np.testing.assert_array_equal(
         make.values(again["UNCERTAINTY"]), make.values(first["UNCERTAINTY"])
     )
+    message = run.refusal("maplandcover", IMAGE=[*dated[:3], cube], MODEL=first["OUTPUT_MODEL"])
+    assert "at least 5 dates" in message
     faint = make.raster("faint.tif", make.values(cube).astype("f4") / 1e4)
     assert "another scale" in run.refusal(
         "maplandcover", IMAGE=[*dated, faint], MODEL=first["OUTPUT_MODEL"]
