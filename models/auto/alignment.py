@@ -51,15 +51,15 @@ def measure_shifts(
 
 
 def described(recipe: Recipe) -> list[str]:
-    """Return a sentence for each image that is moved."""
+    """Return a sentence for each way in which bands are moved."""
     moved: dict[str, list[str]] = {}
     for band, shift in zip(recipe.bands, recipe.shifts, strict=False):
         ways = zip(shift, (("down", "up"), ("right", "left")), strict=True)
         if how := " and ".join(f"{abs(step):g} {words[step > 0]}" for step, words in ways if step):
             moved.setdefault(how, []).append(band.name)
     return [
-        f"The image with the bands {listed(names, 4)} lay off the training labels, and was moved to "
-        f"fit them (in pixels of the map, {how})."
+        f"The bands {listed(names, 4)} lay off the training labels, and were moved to fit them: "
+        f"{how}, in pixels of the map."
         for how, names in moved.items()
     ]
 
