@@ -49,7 +49,7 @@ _CHOICES = {
 }
 _AUGMENTATIONS = (
     *("Flip", "Quarter turns", "Rotate", "Scale", "Brightness", "Colour and contrast"),
-    *("Shear", "Skew", "Elastic distortion", "Collage of sparse labels"),
+    *("Shear", "Skew", "Elastic distortion", "Collage"),
 )
 
 

@@ -66,6 +66,11 @@ class Crops:
         )
         if collage:
             values, labels = self._collage(values, labels, rng)
+        elif "collage" in augment and not self._job.recipe.network.startswith("resnet"):
+            # A quarter from another crop, or a network with no past learns each scene's look.
+            rows, cols = (slice(at, at + size // 2) for at in rng.integers(size // 2, size=2))
+            for array in (values, labels):
+                array[..., rows, cols] = array[..., rows, cols].roll(1, 0)
         gain, shift = (v.to(self._device)[..., None, None] for v in self._light(count, rng))
         return torch.addcmul(shift, values, gain), labels.masked_fill(
             labels >= self._job.classes, -1
