@@ -341,3 +341,21 @@ def test_labels_that_vanish_on_rescaling_are_refused(run):
     labels = make.vector("labels.gpkg", [(make.point(4, 4), "a"), (make.point(5, 5), "b")])
     job = {"INPUT": [make.halves()], "LABELS": labels, "CLASS_FIELD": "class", "RESCALE": 4}
     assert "no pixel is left to learn a and b" in run.refusal("trainunet", **job, **BRIEF)
+
+
+@pytest.mark.parametrize("names", [("red", "green", "blue"), ("red", "nir", "height")])
+def test_only_on_a_photograph_the_first_stage_stays_as_imagenet_has_it(run, names):
+    inputs, truth = textured()
+    inputs["INPUT"] = [
+        make.raster("three.tif", np.array([truth, truth % 2, truth // 2], "f4"), names)
+    ]
+    weights = []
+    for steps in (2, 4):
+        settings = {"NETWORK": 0, "DEVICE": 1, "EPOCHS": 1, "EPOCH_STEPS": steps}
+        model = run("trainunet", **inputs, **settings)["OUTPUT"]
+        weights.append({t.name: t.raw_data for t in onnx.load(model).graph.initializer})
+    assert make.model_info(model)["settings"]["chip"] == 64
+    same = {name for name in weights[0] if weights[0][name] == weights[1][name]}
+    kept = {"encoder.layer1.0.conv1.weight", "encoder.layer2.0.bn1.running_mean"}
+    assert same & kept == (kept if "blue" in names else set())
+    assert "encoder.layer2.0.conv1.weight" not in same
