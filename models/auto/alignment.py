@@ -13,6 +13,7 @@ import numpy as np
 from ...core.errors import listed
 from ...core.labels.layers import Labels
 from ...core.progress import SILENT, Progress
+from ...core.tickets import lowest_tickets
 from ..learner import balancing_weights
 from ..linear_discriminant import LinearDiscriminant
 from ..samples import Samples, draw_samples
@@ -24,6 +25,7 @@ from .sites import Site
 REACH = 3  # pixels that are searched each way. The best must lie inside them
 STEPS = list(product(range(-REACH, REACH + 1), range(-REACH, REACH + 1)))
 _PIXELS, _MOST_BANDS = 600, 13  # of each class; of each image
+_ALL_PIXELS = 6000  # each takes memory for every step and class
 _BLOCKS, _FEWEST_BLOCKS, _DRAWS = 100, 12, 200
 _SURE = 0.98  # the share of the draws that must agree on the direction
 _SHARP = 0.03  # how much worse the fit must be at both ends of the search
@@ -44,6 +46,8 @@ def measure_shifts(
     every = np.concatenate(used).tolist()
     scenes = [joined(site.layers).select(every) for site in sites]
     samples = draw_samples(scenes, labels, _PIXELS, seed, progress, STEPS)
+    each = _ALL_PIXELS // len(samples.legend.classes)
+    samples = samples.of_rows(lowest_tickets(samples.classes, samples.pixels.ticket, each))
     shifts = np.zeros((len(images), 2))
     for bands, some in zip(members, used, strict=True):
         shifts[bands] = offset(samples.of_bands([every.index(at) for at in some]))
@@ -104,4 +108,4 @@ def _lowest(misfits: np.ndarray) -> np.ndarray:
         if min(line[0], line[-1]) > (1 + _SHARP) * line[at] + 1e-3 * surface.max() + 1:
             before, after = line[at - 1] - line[at], line[at + 1] - line[at]
             tip[axis] = at - REACH + (before - after) / (2 * max(before, after))
-    return tip
+    return tip.clip(1 - REACH, REACH - 1)

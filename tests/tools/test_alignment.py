@@ -1,5 +1,6 @@
 """Map land cover moves an image that clearly lies off its labels, and no other."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,17 @@ def test_labels_that_keep_off_the_edges_move_nothing(run, seed):
     truth = patches(seed)
     inside = ndimage.minimum_filter(truth, 7) == ndimage.maximum_filter(truth, 7)
     assert not trained(run, [photograph("a", truth)], truth * inside)[1]
+
+
+def test_many_classes_do_not_take_gigabytes(run):
+    truth = np.kron(np.arange(144).reshape(12, 12) + 1, np.ones((20, 20), int))
+    image = photograph("a", truth)
+    tracemalloc.start()
+    try:
+        trained(run, [image], truth)
+        assert tracemalloc.get_traced_memory()[1] < 1.5e9
+    finally:
+        tracemalloc.stop()
 
 
 steps = st.integers(-10, 10).map(lambda quarters: quarters / 4)
