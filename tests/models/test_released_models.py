@@ -23,7 +23,13 @@ def test_what_an_earlier_model_lacks_is_named(run):
     assert "no examples of its training" in message
 
 
-def test_a_recipe_still_gives_what_its_own_version_gave(run):
-    result = run("maplandcover", IMAGE=[make.cube()], MODEL=RELEASED / "recipes/format_1_cube.onnx")
-    then = [0.2195, 0.9700, 0.5524, 0.1209, 0.1313, 0.0257]
+@pytest.mark.parametrize(
+    ("name", "then"),
+    [
+        ("format_1_cube", [0.2195, 0.9700, 0.5524, 0.1209, 0.1313, 0.0257]),
+        ("format_2_cube", [0.2143, 0.9667, 0.5552, 0.1234, 0.1355, 0.026]),
+    ],
+)
+def test_a_recipe_still_gives_what_its_own_version_gave(run, name, then):
+    result = run("maplandcover", IMAGE=[make.cube()], MODEL=RELEASED / f"recipes/{name}.onnx")
     assert make.values(result["UNCERTAINTY"])[0, 5, 17:23] == pytest.approx(then, abs=1e-3)
