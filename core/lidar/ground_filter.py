@@ -1,6 +1,6 @@
 """Finding the ground in points that have no ground class.
 
-It works on the lowest point of each cell, in four steps:
+It works on the lowest point of each cell, in five steps:
 
 1. Lone pits, which are reflections and not ground, are dropped.
 2. The surface is opened with ever wider discs, as in Pingel's simple morphological filter. What a
@@ -8,19 +8,22 @@ It works on the lowest point of each cell, in four steps:
 3. Opening also cuts ridges and the edges of terraces. So the ground grows back, a few cells at a
    time, over whatever continues its local plane.
 4. Points that stand out of the plane of the ground round them, such as low shrubs, are dropped.
+5. So are roofs that are wider than the last disc.
 
 Each step reaches a bounded distance, so tiles with a halo leave no trace.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..engine import run_tasks
+from ..engine import run_all, run_tasks
 from ..grid import Window
 from ..jit import kernel
 from ..progress import Progress
+from . import roofs
 from .gaps import nearest
 from .store import BUCKET, PointStore, bucket_key, in_order, sort_into_runs
 
@@ -58,28 +61,53 @@ def with_ground_found(store: PointStore, progress: Progress) -> PointStore:
     ]
     wanted = np.unique(keys[lacking])
 
-    def find(tile: Window) -> np.ndarray:
+    step = max(roofs.STEP, cell)
+    joined = round(step / cell)
+
+    def find(job: tuple[Window, np.ndarray | None]) -> tuple[np.ndarray, roofs.Floor]:
+        tile, levels = job
         area = tile.grow(halo).clip(store.buckets)
         lowest = lowest_points(store, area, cell)
-        ground = _ground_cells(lowest, cell, spacing, unit)
         inner = Window(*(per * n for n in tile.clip(area))).within(Window(*(per * n for n in area)))
-        x, y, z, _ = lowest[inner][ground[inner]].T
-        return np.array([x, y, z])[
-            :, np.isin(bucket_key(y // BUCKET, (x // BUCKET).astype(int)), wanted)
-        ]
+        lowest, ground = lowest[inner], _ground_cells(lowest, cell, spacing, unit)[inner]
+        if levels is not None:
+            rows, cols = (np.arange(size) // joined for size in ground.shape)
+            ground &= lowest[..., 2] < levels[np.ix_(rows, cols)]
+        x, y, z, _ = lowest[ground].T
+        inside = np.isin(bucket_key(y // BUCKET, (x // BUCKET).astype(int)), wanted)
+        return np.array([x, y, z])[:, inside], roofs.Floor.of(lowest[..., 2], ground, joined, _TILE)
 
-    tables = [runs]
+    tables: dict[Window, np.ndarray] = {}
+    floors: dict[Window, roofs.Floor] = {}
+
+    def add(jobs: Sequence[tuple[Window, np.ndarray | None]], part: Progress) -> None:
+        found = run_tasks(find, jobs, len(jobs), part, 200_000_000, anywhere=True)
+        for (tile, _), (points, floor) in zip(jobs, found, strict=True):
+            tables[tile], floors[tile] = _appended(store, points), floor
+
+    def roofed(tile: Window) -> list[tuple[Window, np.ndarray]]:
+        levels = roofs.roof_levels(floors, tile, step)
+        return [(tile, levels)] if np.isfinite(levels).any() else []
+
+    add([(tile, None) for tile in tiles], progress.part(0, 0.9))
+    again = run_all(roofed, tiles, progress.part(0.9, 0.95))
+    add([job for jobs in again for job in jobs], progress.part(0.95, 1))
+    return replace(store, runs=in_order(np.concatenate([runs, *tables.values()])))
+
+
+def _appended(store: PointStore, points: np.ndarray) -> np.ndarray:
+    """Write ground points at the end of the store's file, and return their runs."""
+    x, y, z = points
+    if not len(z):
+        return store.runs[:0]
+    fields = np.zeros(len(z), store.record)
+    fields["z"] = z
+    fields, added = sort_into_runs(x, y, fields, np.ones(len(z), bool))
     with store.path.open("ab") as file:
-        for x, y, z in run_tasks(find, tiles, len(tiles), progress, 200_000_000, anywhere=True):
-            if len(z):
-                fields = np.zeros(len(z), store.record)
-                fields["z"] = z
-                fields, added = sort_into_runs(x, y, fields, np.ones(len(z), bool))
-                added["added"] = True
-                added["start"] += file.tell() // store.record.itemsize
-                file.write(fields.view(np.uint8).data)
-                tables.append(added)
-    return replace(store, runs=in_order(np.concatenate(tables)))
+        added["added"] = True
+        added["start"] += file.tell() // store.record.itemsize
+        file.write(fields.view(np.uint8).data)
+    return added
 
 
 def lowest_points(

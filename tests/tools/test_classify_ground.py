@@ -36,6 +36,40 @@ def test_only_classes_change_and_the_ground_is_found_under_trees_and_round_a_hou
     assert after.header.vlrs[0].string == before.header.vlrs[0].string
 
 
+def _ground_of(run, east, south, z):
+    cloud = make.cloud("a.laz", X + east, Y - south, z, classification=np.zeros(len(z), int))
+    return np.array(laspy.read(run("classifyground", INPUT=cloud)["OUTPUT"]).classification) == 2
+
+
+@pytest.mark.parametrize("turn", [0, 0.5])
+def test_wide_halls_are_not_ground_even_side_by_side_and_across_tiles(run, turn):
+    rng = np.random.default_rng(0)
+    east, south = rng.uniform(0, 1, (2, 300_000)) * [[760], [340]]
+    along = (east - 500) * np.cos(turn) + (south - 170) * np.sin(turn)
+    across = (south - 170) * np.cos(turn) - (east - 500) * np.sin(turn)
+    hall = (abs(along) < 130) & (abs(across) < 60)
+    roof = np.where(along < 0, 14, 20) - 0.05 * abs(across)
+    z = np.where(hall, roof, 0.01 * east + np.sin(south / 30)) + rng.normal(0, 0.02, len(east))
+    found = _ground_of(run, east, south, z)
+    assert found[hall].mean() < 0.002 and found[~hall].mean() > 0.995
+
+
+@pytest.mark.parametrize("shape", ["crag", "terrace", "quarry", "clearing"])
+def test_wide_ground_with_steps_round_it_stays_ground(run, shape):
+    rng = np.random.default_rng(0)
+    east, south = rng.uniform(-150, 150, (2, 90_000))
+    out = np.maximum(abs(east), abs(south))
+    z = {
+        "crag": (out < 70) * (20 + 0.5 * np.sin(east / 4) * np.sin(south / 5)),
+        "terrace": 5.0 * (east > -60) + 5.0 * (east > 60),
+        "quarry": -10.0 * (out < 50),
+        "clearing": (out > 70) * rng.uniform(10, 20, len(out)) * (rng.random(len(out)) < 0.97),
+    }[shape] + rng.normal(0, 0.02, len(out))
+    found = _ground_of(run, east, south, z)
+    assert found[out < 40].mean() > 0.95
+    assert shape == "clearing" or found[out > 90].mean() > 0.95
+
+
 def test_the_isprs_samples(run, data):
     kappas = {}
     for path in sorted((data / "isprs-ground-filter").glob("*.laz")):
