@@ -14,7 +14,7 @@ _DEVICES = {
     "cuda": "NVIDIA GPU (CUDA)",
     "mps": "Apple GPU (MPS)",
 }
-# The recipe's choices: their label, their help, and their options with the default first.
+# The recipe's choices: their label, their help, and their options.
 _CHOICES = {
     "network": (
         "Network",
@@ -28,8 +28,15 @@ _CHOICES = {
     ),
     "optimiser": (
         "Optimiser",
-        "Each has its own usual learning rate.",
-        {"adamw": "AdamW", "adam": "Adam", "sgd": "SGD with momentum 0.9", "rmsprop": "RMSProp"},
+        "Automatic is Muon from scratch, and otherwise AdamW. Each has its own usual learning rate.",
+        {
+            "adamw": "AdamW",
+            "adam": "Adam",
+            "sgd": "SGD with momentum 0.9",
+            "rmsprop": "RMSProp",
+            "muon": "Muon",
+            "auto": "Automatic",
+        },
     ),
     "schedule": (
         "Learning-rate schedule",
@@ -55,7 +62,9 @@ _AUGMENTATIONS = (
 
 def _choice(name: str) -> p.Parameter:
     label, about, options = _CHOICES[name]
-    return p.choice(name.upper(), label, about, [*options.values()], 0)
+    return p.choice(
+        name.upper(), label, about, [*options.values()], [*options].index(getattr(_DEFAULT, name))
+    )
 
 
 def _recipe_parameters() -> list[p.Parameter]:
@@ -92,6 +101,12 @@ def _recipe_parameters() -> list[p.Parameter]:
             "If not set, what suits the chip size and the device.",
             2,
             1024,
+        ),
+        p.switch(
+            "MIXED_PRECISION",
+            "Mixed precision",
+            "Trains in 16-bit numbers where the device is quicker with them.",
+            d.mixed_precision,
         ),
         p.switch(
             "BALANCE", "Show rare classes more often", "Else chips follow the area.", d.balance

@@ -25,7 +25,7 @@ _PLAIN = {
     "BATCH": 16,
     "CHIP": 128,
 }
-_PLAIN |= {"BALANCE": False, "PATIENCE": 99}
+_PLAIN |= {"BALANCE": False, "MIXED_PRECISION": False, "PATIENCE": 99}
 _RECIPES: dict[str, dict[str, Any]] = {
     "Default (ResNet-18 from ImageNet)": {"MAX_MINUTES": 4},
     "Compact, from scratch": {"MAX_MINUTES": 4, "NETWORK": 2},

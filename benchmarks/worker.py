@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ class Eager(Trainer):
     """The same loop with no mixed precision and no channels-last layout."""
 
     def __init__(self, job: Job, folder: Path) -> None:
-        super().__init__(job, folder)
+        super().__init__(replace(job, recipe=replace(job.recipe, mixed_precision=False)), folder)
         for weight in self.network.parameters():
             weight.data = weight.data.contiguous()
 

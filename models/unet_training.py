@@ -88,7 +88,7 @@ def train_unet(
         wrapped = {layer: OneClass(layer, run.target) for layer in labels}
         labels = [wrapped[layer] for layer in labels]
     samples = draw_samples(scenes, labels, _SAMPLE, recipe.seed, progress.part(0, 0.02))
-    cpu_chip = 0 if recipe.chip or recipe.network == "plain" else 64
+    cpu_chip = 0 if recipe.chip else 64
     recipe = replace(recipe, chip=recipe.chip or _chip_for(samples, scenes[0]))
     scaling = Scaling.fit(samples.pixels.values, samples.classes).continuing(earlier)
     hold_out = hold_out_blocks(samples, labels[0].has_shapes, recipe.seed)

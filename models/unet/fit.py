@@ -10,12 +10,15 @@ import torch
 
 from . import checkpoint
 from .crops import Crops
+from .device import choose_device, quickest_type
 from .export import export, load_exported
 from .job import Job, Recipe, Refusal, tell
+from .muon import Muon
 from .networks import build, load_imagenet
 from .schedule import Schedule
 
-_RATES = {"adamw": 0.004, "adam": 0.001, "sgd": 0.05, "rmsprop": 0.001}
+_RATES = {"muon": 0.006, "adamw": 0.004, "adam": 0.001, "sgd": 0.05, "rmsprop": 0.001}
+_DECAYS = {"muon": 0.02, "adamw": 0.02, "sgd": 1e-4}
 # The share of the rate for weights that already know something, and that know photographs too.
 _LEARNT_RATE, _PHOTOGRAPH_RATE = 0.25, 0.1
 _AS_GOOD = 0.01  # of held-out mean IoU: within this, a later epoch is kept, as it has seen more
@@ -38,8 +41,10 @@ def fit(job: Job, folder: Path) -> None:
     used = {
         "device": trainer.device.type,
         "network": trainer.job.recipe.network,
+        "optimiser": trainer.job.recipe.optimiser,
         "chip": trainer.job.recipe.chip,
         "batch": trainer.batch,
+        "mixed_precision": trainer.precision != torch.float32,
     }
     used |= {
         "learning_rate": trainer.rate,
@@ -49,42 +54,6 @@ def fit(job: Job, folder: Path) -> None:
     used |= {"best_epoch": schedule.kept}
     shape = {"halo": halo, "stride": network.stride}
     tell("done", counts=counts.tolist(), history=schedule.history, used=used, **shape)
-
-
-def choose_device(asked: str) -> torch.device:
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    if asked != "auto" and not present[asked]:
-        raise Refusal(
-            f"{asked.upper()} was asked for, but torch {torch.__version__} finds no such GPU. Set the "
-            'device to "Automatic", or install a torch that is built for this GPU.'
-        )
-    for gpu in ("cuda", "mps") if asked == "auto" else ():
-        present[gpu] = present[gpu] and _computes(gpu)
-    name = asked if asked != "auto" else next(name for name, found in present.items() if found)
-    if name == "cuda":
-        torch.backends.cudnn.benchmark = True
-        tell("info", text=f"Training on the GPU: {torch.cuda.get_device_name()}.")
-    else:
-        why = ", as no GPU was found" if asked == "auto" else ""
-        tell(
-            "info",
-            text="Training on the Apple GPU." if name == "mps" else f"Training on the CPU{why}.",
-        )
-    return torch.device(name)
-
-
-def _computes(device: str) -> bool:
-    """A card that is too old or too new for this torch counts as available, and then fails."""
-    try:
-        ones = torch.ones(1, 1, 3, 3, device=device)
-        return torch.conv2d(ones, ones).item() == 9
-    except RuntimeError as error:
-        tell("warning", text=f"The GPU cannot be used ({str(error).splitlines()[0]}).")
-        return False
 
 
 def loss_of(scores: torch.Tensor, labels: torch.Tensor, kind: str) -> torch.Tensor:
@@ -102,10 +71,21 @@ def loss_of(scores: torch.Tensor, labels: torch.Tensor, kind: str) -> torch.Tens
     return loss + ((1 - dice) * (sizes > 0)).sum() / (sizes > 0).sum().clamp(min=1)
 
 
+def _settled(job: Job, device: torch.device) -> Recipe:
+    """Return the recipe with the choices that wait on the device and on the starting weights."""
+    recipe, resnet = job.recipe, job.recipe.network.startswith("resnet")
+    if resnet and device.type == "cpu" and job.cpu_chip:
+        # With few steps, many small views teach it more than a few large ones.
+        recipe = replace(recipe, chip=job.cpu_chip)
+    if recipe.optimiser == "auto":
+        # Muon learns faster, but with few labels it spoils what weights already know.
+        recipe = replace(recipe, optimiser="adamw" if resnet or job.start else "muon")
+    return recipe
+
+
 class Trainer:
     def __init__(self, job: Job, folder: Path) -> None:
         self.device = choose_device(job.device)
-        cuda = self.device.type == "cuda"
         torch.manual_seed(job.recipe.seed)
         network = build(job)
         if job.start:
@@ -113,10 +93,8 @@ class Trainer:
         elif job.recipe.network.startswith("resnet") and not load_imagenet(network, job):
             job = replace(job, recipe=replace(job.recipe, network="compact"))
             network = build(job)
-        if self.device.type == "cpu" and job.cpu_chip:
-            # With few steps, many small views teach more than a few large ones.
-            job = replace(job, recipe=replace(job.recipe, chip=job.cpu_chip))
-        self.job, recipe = job, job.recipe
+        recipe = _settled(job, self.device)
+        self.job = job = replace(job, recipe=recipe)
         self.imagenet = recipe.network.startswith("resnet") and not job.start
         self.photograph = self.imagenet and len(job.colours) == job.channels
         if self.photograph and self.device.type == "cpu":
@@ -127,15 +105,13 @@ class Trainer:
         self._to_training()
         self.crops = Crops(job, folder, self.device)
         # On a CPU, more and smaller steps learn more in the same time.
-        self.batch = recipe.batch or int(np.clip((256 / recipe.chip) ** 2, 4, 16)) * (
-            8 if cuda else 1
-        )
+        # A step of Muon's has a fixed cost, and gains more from a steady gradient.
+        more = 8 if self.device.type == "cuda" else 2 if recipe.optimiser == "muon" else 1
+        self.batch = recipe.batch or more * int(np.clip((256 / recipe.chip) ** 2, 4, 16))
+        self.precision = quickest_type(self.device) if recipe.mixed_precision else torch.float32
         self.rate = recipe.learning_rate or _RATES[recipe.optimiser]
         self.optimiser = self._optimiser(recipe)
-        self.half = (
-            torch.bfloat16 if not cuda or torch.cuda.is_bf16_supported(False) else torch.float16
-        )
-        self.scaler = torch.amp.GradScaler("cuda", enabled=self.half == torch.float16)
+        self.scaler = torch.amp.GradScaler("cuda", enabled=self.precision == torch.float16)
         self.schedule = Schedule()
         self.best: checkpoint.Weights = {}
         saved = checkpoint.load(Path(job.checkpoint)) if job.checkpoint else None
@@ -167,9 +143,11 @@ class Trainer:
             groups.setdefault(share if learnt else 1.0, []).append(weight)
         parts = [{"params": weights, "share": share} for share, weights in groups.items()]
         decay = recipe.weight_decay
-        decay = (
-            decay if decay is not None else {"adamw": 0.02, "sgd": 1e-4}.get(recipe.optimiser, 0)
-        )
+        decay = _DECAYS.get(recipe.optimiser, 0) if decay is None else decay
+        if recipe.optimiser == "muon":
+            # Its sums of squares would underflow in float16.
+            precision = torch.float32 if self.precision == torch.float16 else self.precision
+            return Muon(parts, self.rate, decay, precision)
         if recipe.optimiser == "sgd":
             return torch.optim.SGD(parts, self.rate, momentum=0.9, weight_decay=decay)
         if recipe.optimiser == "rmsprop":
@@ -245,9 +223,9 @@ class Trainer:
         return loss.detach()
 
     def _scores(self, images: torch.Tensor) -> torch.Tensor:
-        if self.device.type != "cuda":
+        if self.precision == torch.float32:
             return self.network(images)
-        with torch.autocast("cuda", self.half):
+        with torch.autocast(self.device.type, self.precision):
             return self.network(images)
 
     @torch.no_grad()

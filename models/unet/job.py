@@ -41,7 +41,7 @@ class Recipe:
     depth: int = 4
     batch_norm: bool = True
     dropout: float = 0.0
-    optimiser: str = "adamw"  # or "adam", "sgd", "rmsprop"
+    optimiser: str = "auto"  # or "muon", "adamw", "adam", "sgd", "rmsprop"
     learning_rate: float | None = None
     weight_decay: float | None = None
     schedule: str = "cosine"  # or "step", "plateau", "constant"
@@ -50,6 +50,7 @@ class Recipe:
     chip: int = 0  # QGIS replaces 0 with a size that suits the labels
     rescale: float = 1.0
     batch: int | None = None
+    mixed_precision: bool = True
     balance: bool = True
     augment: tuple[str, ...] = (
         "flip",
@@ -82,7 +83,7 @@ class Job:
     start: str = ""  # an earlier model to continue from
     start_classes: list[int] = field(default_factory=list)  # each class's place in it, or -1
     checkpoint: str = ""
-    cpu_chip: int = 0  # if set, replaces the recipe's chip on a CPU
+    cpu_chip: int = 0  # if set, replaces the recipe's chip for a ResNet on a CPU
 
 
 class Refusal(Exception):

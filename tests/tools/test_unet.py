@@ -171,7 +171,11 @@ def test_an_earlier_model_is_trained_further_with_other_classes(run):
     renamed, truth = textured("renamed", codes=(9, 2, 3))
     untouched = {"CHIP": 32, "EPOCHS": 1, "EPOCH_STEPS": 1, "LEARNING_RATE": 1e-9}
     later = run("trainunet", **renamed, **untouched, START_MODEL=earlier)["OUTPUT"]
-    assert make.model_info(later)["settings"]["network"] == "compact"
+    settings = [make.model_info(model)["settings"] for model in (earlier, later)]
+    assert [(s["network"], s["optimiser"]) for s in settings] == [
+        ("compact", "muon"),
+        ("compact", "adamw"),
+    ]
     mapped = make.values(run("classify", INPUT=inputs["INPUT"][0], MODEL=later)["OUTPUT"])[0]
     assert (mapped == truth)[truth != 9].mean() > 0.8
     forest = run("trainrandomforest", **inputs, TREES=2)["OUTPUT"]

@@ -17,9 +17,11 @@ from torch.nn import functional
 
 sys.path.append(str(Path(__file__).parents[2] / "models"))
 from unet.crops import Crops
+from unet.device import quickest_type
 from unet.export import export
 from unet.fit import Trainer, loss_of
 from unet.job import AUGMENTATIONS, Job, Recipe
+from unet.muon import Muon, orthogonal
 from unet.networks import build
 
 DEVICE = os.environ.get("LANDFUSE_TEST_DEVICE", "cpu")
@@ -67,6 +69,47 @@ def the_loss_is_torchs_cross_entropy_and_ignores_unlabelled_pixels(_):
     assert (scores.grad.abs().sum(1) > 0).equal(labels >= 0)
     perfect = 50.0 * functional.one_hot(labels.clamp(min=0)).permute(0, 3, 1, 2)
     assert loss_of(perfect, labels, "both") < 1e-5
+
+
+def muon_keeps_a_gradients_directions_and_evens_out_their_lengths(_):
+    torch.manual_seed(0)
+    for rows, columns in ((16, 144), (64, 16), (32, 32)):
+        left, _, right = torch.linalg.svd(torch.randn(rows, columns), full_matrices=False)
+        lengths = torch.logspace(0, -1.5, len(right))
+        for scale in (1e-9, 1.0, 1e9):
+            found = left.T @ orthogonal((left * lengths * scale @ right).to(DEVICE)).cpu() @ right.T
+            assert ((found.diag() > 0.6) & (found.diag() < 1.25)).all()
+            assert (found - found.diag().diag()).abs().max() < 1e-3
+    assert not orthogonal(torch.zeros(16, 16)).any()
+
+
+def muon_steps_as_torchs_does_and_leaves_thin_layers_to_adamw(_):
+    torch.manual_seed(0)
+    wide, thin = torch.randn(32, 16, 3, 3), torch.randn(16, 3, 3, 3)
+    ours = [w.clone(memory_format=torch.channels_last).to(DEVICE) for w in (wide, thin)]
+    theirs = [wide.flatten(1).clone(), thin.clone()]  # torch's takes only matrices
+    optimisers = (
+        Muon([{"params": ours}], 0.01, 0.5, torch.float32),
+        torch.optim.Muon(theirs[:1], 0.01, 0.5, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(theirs[1:], 0.01, weight_decay=0.5),
+    )
+    for _ in range(4):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.cpu().reshape(other.shape).clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert torch.allclose(ours[0].cpu().flatten(1), theirs[0], atol=3e-4)
+    assert torch.allclose(ours[1].cpu(), theirs[1], atol=1e-6)
+
+
+def mixed_precision_can_be_switched_off_and_gives_the_same_scores(folder):
+    found = []
+    for mixed in (True, False):
+        trainer = Trainer(job_in(folder, mixed_precision=mixed)[0], folder)
+        found.append(trainer._scores(trainer.crops.training(4, np.random.default_rng(0))[0]))
+    assert [scores.dtype for scores in found] == [quickest_type(trainer.device), torch.float32]
+    assert (found[0] - found[1]).abs().mean() < 0.02 * found[1].std()
 
 
 def the_halo_covers_all_that_a_pixel_depends_on(_):
