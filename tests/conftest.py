@@ -22,8 +22,6 @@ import landfuse
 
 # As inside QGIS, where Landfuse must not depend on GDAL raising.
 gdal.DontUseExceptions()
-# Tests run side by side, and torch crawls if its idle threads spin on cores that others need.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 settings.register_profile(
     "seeded",

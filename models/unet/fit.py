@@ -16,6 +16,7 @@ from .job import Job, Recipe, Refusal, tell
 from .muon import Muon
 from .networks import build, load_imagenet
 from .schedule import Schedule
+from .threads import choose_threads
 
 _RATES = {"muon": 0.006, "adamw": 0.004, "adam": 0.001, "sgd": 0.05, "rmsprop": 0.001}
 _DECAYS = {"muon": 0.02, "adamw": 0.02, "sgd": 1e-4}
@@ -23,7 +24,7 @@ _DECAYS = {"muon": 0.02, "adamw": 0.02, "sgd": 1e-4}
 _LEARNT_RATE, _PHOTOGRAPH_RATE = 0.25, 0.1
 _AS_GOOD = 0.01  # of held-out mean IoU: within this, a later epoch is kept, as it has seen more
 _MOST_WINDOWS = 512
-_REPORT_SECONDS, _SAVE_SECONDS = 0.5, 60
+_REPORT_SECONDS, _THREAD_SECONDS, _SAVE_SECONDS = 0.5, 5, 60
 
 
 def fit(job: Job, folder: Path) -> None:
@@ -165,7 +166,11 @@ class Trainer:
         began = time.monotonic() - schedule.seconds
         reported = saved = schedule.seconds
         losses: list[torch.Tensor] = []
+        timed = -math.inf
         while not schedule.finished:
+            if self.device.type == "cpu" and schedule.seconds - timed > _THREAD_SECONDS:
+                choose_threads(self.job.threads, self.precision)
+                timed = schedule.seconds
             losses.append(self._step())
             schedule.advance(recipe, time.monotonic() - began, budget)
             over = schedule.epoch_is_over(recipe)

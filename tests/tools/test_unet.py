@@ -29,6 +29,8 @@ BRIEF = SMALL | {"EPOCHS": 1, "EPOCH_STEPS": 3}
 def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("LANDFUSE_HOME", str(folder))
+    # With more, how many are used depends on the other tests, and with that the last digits.
+    monkeypatch.setenv("LANDFUSE_THREADS", "1")
     return folder
 
 

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from onnx.reference import ReferenceEvaluator
 from torch.nn import functional
 
 sys.path.append(str(Path(__file__).parents[2] / "models"))
+from unet import threads
 from unet.crops import Crops
 from unet.device import quickest_type
 from unet.export import export
@@ -142,6 +144,21 @@ def the_batch_shrinks_when_memory_runs_out(folder):
     trainer.network.register_forward_pre_hook(small_device)
     trainer.run()
     assert (trainer.batch, trainer.schedule.step) == (4, 3)
+
+
+def threads_are_given_up_only_while_they_slow_training_down(_):
+    state = torch.get_rng_state()
+    threads.choose_threads(2, torch.float32)
+    assert torch.get_rng_state().equal(state)
+    for seconds, expected in (
+        ({12: 1, 6: 2, 3: 4, 1: 12}, 12),
+        ({12: 1.5, 6: 1, 3: 2, 1: 6}, 12),
+        ({12: 50, 6: 2, 3: 4, 1: 12}, 6),
+        ({12: 90, 6: 60, 3: 40, 1: 12}, 1),
+    ):
+        with mock.patch.object(threads, "_seconds", lambda count, _, s=seconds: s[count]):
+            threads.choose_threads(12, torch.float32)
+        assert torch.get_num_threads() == expected
 
 
 def it_learns_and_exports_what_torch_computes(folder):
