@@ -106,7 +106,7 @@ class Trainer:
         self._to_training()
         self.crops = Crops(job, folder, self.device)
         # On a CPU, more and smaller steps learn more in the same time.
-        # A step of Muon's has a fixed cost, and gains more from a steady gradient.
+        # Muon has a cost for each step, and gains more from a steady gradient.
         more = 8 if self.device.type == "cuda" else 2 if recipe.optimiser == "muon" else 1
         self.batch = recipe.batch or more * int(np.clip((256 / recipe.chip) ** 2, 4, 16))
         self.precision = quickest_type(self.device) if recipe.mixed_precision else torch.float32

@@ -1,4 +1,4 @@
-"""The Muon optimiser (Jordan and others, 2024), with steps of AdamW's size (Liu and others, 2025).
+"""The Muon optimiser for convolutions, which `torch.optim.Muon` does not take.
 
 A layer's gradient is nearly all along a few directions. Muon steps as far along the faint ones.
 """
