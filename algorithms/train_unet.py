@@ -28,7 +28,7 @@ _CHOICES = {
     ),
     "optimiser": (
         "Optimiser",
-        "Automatic is Muon from scratch, and otherwise AdamW. Each has its own usual learning rate.",
+        "Automatic takes Muon for a network that starts from scratch, and otherwise AdamW.",
         {
             "adamw": "AdamW",
             "adam": "Adam",

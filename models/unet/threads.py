@@ -13,7 +13,7 @@ _ROUNDS = 6
 
 
 def choose_threads(most: int, precision: torch.dtype) -> None:
-    """Halve the threads for as long as a lower count is much quicker."""
+    """Use the most threads, of all, half, a quarter and so on, that are not much slower than fewer."""
     counts = [most >> halvings for halvings in range(most.bit_length())]
     seconds = [_seconds(count, precision) for count in counts]
     enough = _MUCH_SLOWER * min(seconds)
